@@ -1,0 +1,1 @@
+//! creel's own settings, and where its files live.

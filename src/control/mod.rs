@@ -1,0 +1,1 @@
+//! Keeping a fleet in step with its gateway, and acting on it: written once, for both front ends.

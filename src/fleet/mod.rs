@@ -1,0 +1,1 @@
+//! What is true of one gateway. Pure: no terminal, no network, no clock.

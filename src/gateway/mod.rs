@@ -1,0 +1,1 @@
+//! Finding, signing in to and talking with a gateway, over WebSocket and HTTP.

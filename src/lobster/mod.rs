@@ -1,0 +1,1 @@
+//! Lobster tokens and checkpoints, and what a gate will run.

@@ -1,0 +1,1 @@
+//! Exec, plugin and system approvals, questions, and tool calls.

@@ -1,0 +1,1 @@
+//! Automations: the `cron.*` methods.

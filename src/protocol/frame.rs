@@ -1,0 +1,1 @@
+//! The envelope around every request, reply and event.

@@ -1,0 +1,21 @@
+//! The gateway's frames, requests and events as types. No IO.
+//!
+//! Readers are lenient: an unknown field, event or enum value never drops a row or ends a connection.
+
+pub mod approval;
+pub mod automation;
+pub mod connect;
+pub mod event;
+pub mod frame;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// Milliseconds since the Unix epoch, by the gateway's clock unless a name says otherwise.
+pub type Millis = i64;
+
+/// The parameters of one gateway method, tied to its name and its reply.
+pub trait Request: Serialize {
+    const METHOD: &'static str;
+    type Reply: DeserializeOwned + Send + 'static;
+}
