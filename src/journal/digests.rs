@@ -1,0 +1,1 @@
+//! What has been read from each transcript, so that no part is read twice.

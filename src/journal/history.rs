@@ -1,0 +1,79 @@
+//! Every decision, stop and kill.
+
+use rusqlite::{Connection, Row, params};
+use serde::Serialize;
+
+use super::{Journal, JournalError};
+use crate::protocol::Millis;
+
+/// How much of what was on screen a record keeps, in bytes.
+const SHOWN_LIMIT: usize = 256 * 1024;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Record {
+    /// Given by the journal, and rising.
+    pub id: i64,
+    /// By this machine's clock.
+    pub at: Millis,
+    pub who: String,
+    /// The gateway's id.
+    pub gateway: String,
+    /// One word: `approve`, `deny`, `answer`, `dismiss`, `stop`, `kill`.
+    pub action: String,
+    pub session: Option<String>,
+    /// One line: the prompt, or the session's label.
+    pub subject: String,
+    /// A word or two, such as `approved`, `verified` or `unknown`.
+    pub outcome: String,
+    /// The evidence for the outcome, as a sentence.
+    pub detail: String,
+    pub reason: Option<String>,
+    /// What was on screen when the operator confirmed.
+    pub shown: String,
+}
+
+impl Record {
+    /// A record of what the current user does now. Fill in the rest with `..Record::new(gateway, action)`.
+    pub fn new(gateway: &str, action: &str) -> Self {
+        let user = ["USER", "LOGNAME"].into_iter().find_map(|name| std::env::var(name).ok());
+        Self {
+            at: jiff::Timestamp::now().as_millisecond(),
+            who: user.unwrap_or_else(|| "operator".into()),
+            gateway: gateway.into(),
+            action: action.into(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn insert(mut self, db: &Connection) -> rusqlite::Result<i64> {
+        if self.shown.len() > SHOWN_LIMIT {
+            let kept = self.shown.floor_char_boundary(SHOWN_LIMIT);
+            let note = format!("\n[{} more bytes were shown, and are not kept]", self.shown.len() - kept);
+            self.shown.replace_range(kept.., &note);
+        }
+        let Self { id: _, at, who, gateway, action, session, subject, outcome, detail, reason, shown } = self;
+        db.prepare_cached("INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+            .insert(params![at, who, gateway, action, session, subject, outcome, detail, reason, shown])
+    }
+
+    fn read(row: &Row) -> rusqlite::Result<Self> {
+        let (id, at, who, gateway, action, session, subject, outcome, detail, reason, shown) = row.try_into()?;
+        Ok(Self { id, at, who, gateway, action, session, subject, outcome, detail, reason, shown })
+    }
+}
+
+impl Journal {
+    pub fn record(&self, record: Record) {
+        self.post(move |db| record.insert(db));
+    }
+
+    /// Up to `limit` records of all gateways, newest first, starting below the id `before`.
+    pub async fn history(&self, before: Option<i64>, limit: u32) -> Result<Vec<Record>, JournalError> {
+        self.run(move |db| {
+            db.prepare_cached("SELECT * FROM history WHERE id < ? ORDER BY id DESC LIMIT ?")?
+                .query_map(params![before.unwrap_or(i64::MAX), limit], Record::read)?
+                .collect()
+        })
+        .await
+    }
+}

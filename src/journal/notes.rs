@@ -1,0 +1,1 @@
+//! Swarm phases and log lines, which the gateway never replays.
