@@ -1,0 +1,126 @@
+//! Workflow files, which Lobster reads again at every resume.
+
+use std::collections::HashMap;
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
+
+use super::folder::read_file;
+use super::{Plan, Step, plain};
+use crate::protocol::Millis;
+
+const FILE_LIMIT: u64 = 4 << 20;
+/// Workflows that call workflows are followed this far.
+const DEPTH_LIMIT: usize = 8;
+const STEP_LIMIT: usize = 10_000;
+
+struct Workflow {
+    text: String,
+    document: Value,
+    touched_at: Millis,
+}
+
+/// The files read so far, since many gates share one.
+#[derive(Default)]
+pub struct Workflows(HashMap<PathBuf, Result<Rc<Workflow>, String>>);
+
+impl Workflows {
+    /// The steps of `path` from number `start` on, for a gate raised at `raised_at`.
+    pub fn plan(&mut self, path: &Path, start: usize, args: &Map<String, Value>, raised_at: Millis) -> Plan {
+        let mut plan = Plan::default();
+        self.expand(path, start, args, 0, &mut plan);
+        let mut hash = Sha256::new();
+        for file in &plan.files {
+            let Ok(workflow) = self.load(file) else { continue };
+            hash.update(Sha256::digest(&workflow.text));
+            if workflow.touched_at > raised_at {
+                plan.edited = Some(format!("{} was written after the gate was raised", file.display()));
+            }
+        }
+        plan.fingerprint =
+            self.load(path).is_ok().then(|| hash.finalize().iter().map(|b| format!("{b:02x}")).collect());
+        plan
+    }
+
+    /// A step and its number.
+    pub fn step(&mut self, path: &Path, id: &str) -> Option<(usize, Value)> {
+        let workflow = self.load(path).ok()?;
+        let (index, step) = workflow.steps().iter().enumerate().find(|(_, step)| step["id"] == id)?;
+        Some((index, step.clone()))
+    }
+
+    fn expand(&mut self, path: &Path, start: usize, given: &Map<String, Value>, depth: usize, plan: &mut Plan) {
+        plan.files.insert(path.into());
+        let workflow = match self.load(path) {
+            Ok(workflow) => workflow,
+            Err(cause) => return plan.gaps.push(format!("{} cannot be read: {cause}", path.display())),
+        };
+        let args = workflow.args(given);
+        let shared =
+            ["cwd", "env"].into_iter().filter_map(|name| Some((name.into(), plain(workflow.document.get(name)?))));
+        let settings = args.iter().map(|(name, value)| (format!("${{{name}}}"), plain(value))).chain(shared);
+        match plan.steps.last_mut() {
+            Some(caller) => caller.fields.extend(settings),
+            None => plan.settings.extend(settings),
+        }
+        for step in workflow.steps().iter().skip(start) {
+            let fields = step.as_object().into_iter().flatten().filter(|(name, _)| *name != "id");
+            let fields = fields.map(|(name, value)| (name.clone(), plain(value))).collect();
+            plan.steps.push(Step { depth, name: plain(&step["id"]), fields });
+            let Some(called) = step["workflow"].as_str().map(|called| fill(called, &args)) else { continue };
+            if called.contains('$') {
+                plan.gaps.push(format!("the workflow {called} is chosen only when it runs"));
+            } else if depth == DEPTH_LIMIT || plan.steps.len() > STEP_LIMIT {
+                plan.gaps.push(format!("the workflow {called} is nested too deeply to follow"));
+            } else {
+                let passed = step["workflow_args"].as_object().into_iter().flatten();
+                let passed = passed.map(|(name, value)| (name.clone(), fill(&plain(value), &args).into())).collect();
+                self.expand(&path.with_file_name("").join(called), 0, &passed, depth + 1, plan);
+            }
+        }
+    }
+
+    fn load(&mut self, path: &Path) -> Result<Rc<Workflow>, String> {
+        let read = || Workflow::read(path).map(Rc::new).map_err(|error| error.to_string());
+        self.0.entry(path.into()).or_insert_with(read).clone()
+    }
+}
+
+impl Workflow {
+    fn read(path: &Path) -> anyhow::Result<Self> {
+        let text = String::from_utf8_lossy(&read_file(path, FILE_LIMIT)?).into_owned();
+        // Taken after the text, so that an edit in between counts as one.
+        let touched_at = touched_at(&path.metadata()?).max(touched_at(&path.symlink_metadata()?));
+        // JSON is YAML too. Lobster reads YAML 1.2, in which `yes` and `no` are words.
+        let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+        let workflow = Self { document: serde_saphyr::from_str_with_options(&text, options)?, text, touched_at };
+        anyhow::ensure!(!workflow.steps().is_empty(), "it has no steps");
+        Ok(workflow)
+    }
+
+    fn steps(&self) -> &[Value] {
+        self.document["steps"].as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn args(&self, given: &Map<String, Value>) -> Map<String, Value> {
+        let declared = self.document["args"].as_object().into_iter().flatten();
+        let defaults = declared.filter_map(|(name, arg)| Some((name.clone(), arg.get("default")?.clone())));
+        defaults.chain(given.clone()).collect()
+    }
+}
+
+/// The inode's time, which unlike the modification time moves with `mv` and `cp -p` and cannot be set back.
+fn touched_at(file: &Metadata) -> Millis {
+    file.ctime() * 1000 + file.ctime_nsec() / 1_000_000
+}
+
+fn fill(template: &str, args: &Map<String, Value>) -> String {
+    let mut parts = template.split("${");
+    let head = parts.next().unwrap_or_default().to_owned();
+    let filled = |part: &str| part.split_once('}').and_then(|(name, rest)| Some(plain(args.get(name)?) + rest));
+    parts.fold(head, |text, part| text + &filled(part).unwrap_or_else(|| format!("${{{part}")))
+}
