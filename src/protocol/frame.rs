@@ -1,1 +1,107 @@
-//! The envelope around every request, reply and event.
+//! The three kinds of frame on the socket: requests, replies and events.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::Request;
+
+/// The text of a request frame.
+pub fn request<R: Request>(id: u64, params: &R) -> serde_json::Result<String> {
+    #[derive(Serialize)]
+    #[serde(tag = "type", rename = "req")]
+    struct Req<'a, R> {
+        id: String,
+        method: &'static str,
+        params: &'a R,
+    }
+    serde_json::to_string(&Req { id: id.to_string(), method: R::METHOD, params })
+}
+
+/// A frame from the gateway. Its payload stays unparsed until its type is known.
+#[derive(Debug)]
+pub enum Frame<'a> {
+    Reply { id: u64, result: Result<&'a RawValue, Refusal> },
+    Event { name: Cow<'a, str>, seq: Option<u64>, payload: &'a RawValue },
+    Unknown,
+}
+
+impl<'a> Frame<'a> {
+    pub fn parse(text: &'a str) -> serde_json::Result<Self> {
+        // A tagged enum would buffer the whole payload to find the tag.
+        #[derive(Deserialize)]
+        struct Fields<'a> {
+            #[serde(rename = "type", borrow)]
+            kind: Cow<'a, str>,
+            #[serde(default, borrow)]
+            id: Cow<'a, str>,
+            #[serde(default, borrow)]
+            event: Cow<'a, str>,
+            seq: Option<u64>,
+            ok: Option<bool>,
+            #[serde(borrow)]
+            payload: Option<&'a RawValue>,
+            error: Option<Refusal>,
+        }
+        let Fields { kind, id, event, seq, ok, payload, error } = serde_json::from_str(text)?;
+        let payload = payload.unwrap_or(RawValue::NULL);
+        Ok(match (&*kind, id.parse()) {
+            ("event", _) => Self::Event { name: event, seq, payload },
+            ("res", Ok(id)) if ok == Some(true) => Self::Reply { id, result: Ok(payload) },
+            ("res", Ok(id)) => Self::Reply { id, result: Err(error.unwrap_or_default()) },
+            _ => Self::Unknown,
+        })
+    }
+}
+
+/// Replaces each unpaired surrogate escape in JSON text with U+FFFD.
+///
+/// JavaScript writes one whenever it cuts a text in the middle of an emoji. No Rust string can hold it, so
+/// one such preview would make a whole list unreadable.
+pub fn well_formed(json: &str) -> Cow<'_, str> {
+    let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let mut repaired = Cow::Borrowed(json);
+    let mut next = 0;
+    for (at, _) in json.match_indices('\\') {
+        if at < next {
+            continue;
+        }
+        next = at + 2;
+        match unit(at) {
+            Some(0xD800..=0xDBFF) if matches!(unit(at + 6), Some(0xDC00..=0xDFFF)) => next = at + 12,
+            Some(0xD800..=0xDFFF) => repaired.to_mut().replace_range(at..at + 6, "\\ufffd"),
+            _ => {}
+        }
+    }
+    repaired
+}
+
+/// The gateway's answer to a request that it did not carry out.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, thiserror::Error)]
+#[serde(default)]
+#[error("{message}")]
+pub struct Refusal {
+    pub code: String,
+    pub message: String,
+    /// Its shape depends on the method and the code.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub details: Value,
+}
+
+impl Refusal {
+    pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { code: code.into(), message: message.into(), details: Value::Null }
+    }
+
+    /// A text field of `details`, such as `code`, `reason` or `requestId`.
+    pub fn detail(&self, name: &str) -> Option<&str> {
+        self.details.get(name)?.as_str()
+    }
+
+    /// The scope for want of which the request was refused.
+    pub fn missing_scope(&self) -> Option<&str> {
+        self.detail("missingScope").or_else(|| self.message.strip_prefix("missing scope: "))
+    }
+}

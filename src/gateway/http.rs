@@ -1,0 +1,175 @@
+//! The gateway's HTTP endpoints, which need no pairing, and plain posts for webhooks.
+
+use std::error::Error;
+use std::time::Duration;
+
+use reqwest::{ClientBuilder, RequestBuilder, StatusCode};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::net::UnixListener;
+use url::Url;
+
+use super::client::CallError;
+use super::error::{Cause, ConnectError, GIVE_SECRET};
+use super::pump::MAX_FRAME;
+use super::route::Route;
+use super::target::Target;
+use super::tls;
+use crate::config::Fingerprint;
+use crate::protocol::frame::{self, Refusal};
+
+const QUICK: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum HttpError {
+    /// The request did not get as far as the tool.
+    #[error(transparent)]
+    Connect(ConnectError),
+    #[error(transparent)]
+    Call(CallError),
+}
+
+/// `POST /tools/invoke`, once. `body` has `tool`, `args` and `sessionKey`; the answer is the reply's `result`.
+///
+/// Dropping the future, or running past `limit`, aborts the tool.
+pub async fn invoke_tool<T: DeserializeOwned>(
+    target: &Target,
+    body: &impl Serialize,
+    limit: Duration,
+) -> Result<T, HttpError> {
+    #[derive(Deserialize)]
+    struct Done<T> {
+        result: T,
+    }
+    #[derive(Deserialize)]
+    struct Failed {
+        error: Failure,
+    }
+    #[derive(Deserialize)]
+    struct Failure {
+        #[serde(rename = "type")]
+        kind: String,
+        message: String,
+    }
+
+    let secret = target.credentials.either();
+    let (status, text) = exchange(target, |client| {
+        let request = client.post(target.url.http("tools/invoke")).json(body).timeout(limit);
+        secret.into_iter().fold(request, |request, secret| request.bearer_auth(secret.expose()))
+    })
+    .await?;
+    let unreadable = |why: String| HttpError::Call(CallError::Unreadable(why));
+    let not_signed_in = |cause| Err(HttpError::Connect(ConnectError::new(target, cause)));
+    match status {
+        StatusCode::OK => {
+            serde_json::from_str(&text).map(|Done { result }| result).map_err(|error| unreadable(error.to_string()))
+        }
+        StatusCode::UNAUTHORIZED if secret.is_none() => {
+            not_signed_in(Cause::Settings(format!("HTTP takes no device token. {GIVE_SECRET}")))
+        }
+        StatusCode::UNAUTHORIZED if target.credentials.token.is_none() => {
+            not_signed_in(Cause::Refused(Refusal::new("AUTH_PASSWORD_MISMATCH", "")))
+        }
+        StatusCode::UNAUTHORIZED => not_signed_in(Cause::Refused(Refusal::new("AUTH_TOKEN_MISMATCH", ""))),
+        StatusCode::TOO_MANY_REQUESTS => not_signed_in(Cause::Refused(Refusal::new("AUTH_RATE_LIMITED", ""))),
+        _ => match serde_json::from_str(&text) {
+            Ok(Failed { error }) => Err(HttpError::Call(CallError::Refused(Refusal::new(error.kind, error.message)))),
+            // A proxy's 502 or 504 says nothing of what the gateway behind it did.
+            Err(_) if status.is_server_error() => Err(unreadable(format!("HTTP {status}"))),
+            Err(_) => not_signed_in(Cause::NotAGateway(format!("HTTP {status}"))),
+        },
+    }
+}
+
+/// `GET /readyz`: succeeds if the gateway says that it is ready for work. It sends no credentials.
+pub async fn ready(target: &Target) -> Result<(), HttpError> {
+    let (status, text) = exchange(target, |client| client.get(target.url.http("readyz")).timeout(QUICK)).await?;
+    let cause = match serde_json::from_str::<Value>(&text).ok().and_then(|body| body["ready"].as_bool()) {
+        Some(true) => return Ok(()),
+        None if !status.is_server_error() => Cause::NotAGateway(format!("/readyz gave HTTP {status} and no report")),
+        _ => Cause::Busy(status.as_u16()),
+    };
+    Err(HttpError::Connect(ConnectError::new(target, cause)))
+}
+
+/// Posts `body` once. The error leaves the address out, since a webhook's path is its secret.
+pub async fn post_json(url: &Url, body: &impl Serialize) -> Result<(), String> {
+    let sent = async { builder(None).build()?.post(url.as_str()).json(body).timeout(QUICK).send().await };
+    match sent.await {
+        Ok(reply) if reply.status().is_success() => Ok(()),
+        Ok(reply) => Err(format!("HTTP {}", reply.status())),
+        Err(error) => Err(root_cause(&error.without_url()).to_string()),
+    }
+}
+
+fn builder(pin: Option<&Fingerprint>) -> ClientBuilder {
+    reqwest::Client::builder()
+        .tls_backend_preconfigured(tls::config(pin))
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .connect_timeout(QUICK)
+        .user_agent(concat!("creel/", env!("CARGO_PKG_VERSION")))
+}
+
+type Reply = Result<(StatusCode, String), CallError>;
+
+/// One request to the gateway, along the same route as its socket and never through a proxy.
+async fn exchange(
+    target: &Target,
+    request: impl FnOnce(reqwest::Client) -> RequestBuilder,
+) -> Result<(StatusCode, String), HttpError> {
+    let builder = builder(target.pin.as_ref()).no_proxy();
+    let routed = async {
+        match Route::to(target).await? {
+            Route::Direct(addresses) => {
+                send(builder.resolve_to_addrs(&target.url.host().to_string(), &addresses), request).await
+            }
+            Route::Ssh(ssh) => {
+                // reqwest takes no stream, so a socket in a private folder joins it to ssh.
+                let no_socket = |error| Cause::Settings(format!("cannot make a socket for the tunnel: {error}"));
+                let folder = tempfile::tempdir().map_err(no_socket)?;
+                let path = folder.path().join("ssh");
+                let listener = UnixListener::bind(&path).map_err(no_socket)?;
+                ssh.carry(&target.url, |mut far| {
+                    tokio::spawn(async move {
+                        let (mut near, _) = tokio::time::timeout(QUICK, listener.accept()).await??;
+                        tokio::io::copy_bidirectional(&mut near, &mut far).await
+                    });
+                    send(builder.unix_socket(path), request)
+                })
+                .await
+            }
+        }
+    };
+    routed.await.map_err(|cause| HttpError::Connect(ConnectError::new(target, cause)))?.map_err(HttpError::Call)
+}
+
+/// The outer error means that nothing was sent.
+async fn send(builder: ClientBuilder, request: impl FnOnce(reqwest::Client) -> RequestBuilder) -> Result<Reply, Cause> {
+    let answered = async {
+        let mut reply = request(builder.build()?).send().await?;
+        let mut body = Vec::new();
+        while let Some(chunk) = reply.chunk().await? {
+            body.extend(chunk);
+            if body.len() > MAX_FRAME {
+                return Ok(Err(CallError::Unreadable(format!("it is larger than {} MiB", MAX_FRAME >> 20))));
+            }
+        }
+        Ok(Ok((reply.status(), frame::well_formed(&String::from_utf8_lossy(&body)).into_owned())))
+    };
+    answered.await.or_else(|error: reqwest::Error| match root_cause(&error) {
+        cause if error.is_builder() => Err(Cause::Settings(cause.to_string())),
+        cause if error.is_connect() => {
+            Err(cause.downcast_ref().map_or_else(|| Cause::Unreachable(cause.to_string()), Cause::tls))
+        }
+        _ if error.is_timeout() => Ok(Err(CallError::TimedOut)),
+        _ => Ok(Err(CallError::Lost)),
+    })
+}
+
+fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    // An `io::Error` skips the error that it wraps when asked for its source.
+    let wrapped = error.downcast_ref::<std::io::Error>().and_then(|io| io.get_ref()).map(|inner| inner as &dyn Error);
+    wrapped.or_else(|| error.source()).map_or(error, root_cause)
+}
