@@ -4,9 +4,16 @@
 
 pub mod approval;
 pub mod automation;
+pub mod card;
 pub mod connect;
 pub mod event;
 pub mod frame;
+pub mod lenient;
+pub mod message;
+pub mod session;
+pub mod steer;
+pub mod usage;
+pub mod workspace;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -1,0 +1,266 @@
+//! Session rows, and the methods that list and abort sessions.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Millis, Request, lenient};
+
+/// A session key, such as `agent:main:node24`.
+pub type Key = Arc<str>;
+
+/// One session as the gateway lists it. Its token and cost fields are not spend, so they are not read.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Row {
+    pub key: Key,
+    #[serde(deserialize_with = "lenient::field")]
+    pub session_id: Option<Box<str>>,
+    #[serde(deserialize_with = "lenient::field")]
+    pub agent_id: Option<Box<str>>,
+    #[serde(deserialize_with = "lenient::field")]
+    pub label: Option<Box<str>>,
+    #[serde(deserialize_with = "lenient::field")]
+    pub display_name: Option<Box<str>>,
+    #[serde(deserialize_with = "lenient::field")]
+    pub spawned_by: Option<Key>,
+    #[serde(deserialize_with = "lenient::field")]
+    pub control_owner_session_key: Option<Key>,
+    #[serde(deserialize_with = "lenient::field")]
+    pub swarm_group_id: Option<Box<str>>,
+    #[serde(deserialize_with = "lenient::field")]
+    pub swarm: Option<Box<SwarmSummary>>,
+    #[serde(deserialize_with = "lenient::field")]
+    pub goal: Option<Box<Goal>>,
+    #[serde(deserialize_with = "lenient::field")]
+    pub model: Option<Box<str>>,
+    /// How the last run ended. Whether one is going on is `has_active_run`.
+    #[serde(deserialize_with = "lenient::field")]
+    pub status: Option<RunStatus>,
+    #[serde(deserialize_with = "lenient::field")]
+    pub has_active_run: Option<bool>,
+    #[serde(deserialize_with = "lenient::field")]
+    pub subagent_run_state: Option<SubagentRunState>,
+    #[serde(deserialize_with = "lenient::field")]
+    pub last_run_id: Option<Box<str>>,
+    #[serde(deserialize_with = "lenient::field")]
+    pub last_run_error: Option<Box<str>>,
+    #[serde(deserialize_with = "lenient::field")]
+    pub archived: bool,
+    #[serde(deserialize_with = "lenient::field")]
+    pub forked_from_parent: bool,
+    #[serde(deserialize_with = "lenient::field")]
+    pub created_at: Option<Millis>,
+    #[serde(deserialize_with = "lenient::field")]
+    pub updated_at: Millis,
+    #[serde(deserialize_with = "lenient::field")]
+    pub last_interaction_at: Option<Millis>,
+    #[serde(deserialize_with = "lenient::field")]
+    pub started_at: Option<Millis>,
+    #[serde(deserialize_with = "lenient::field")]
+    pub ended_at: Option<Millis>,
+    /// When the gateway sampled this row. Of two copies, the later sample is the truth.
+    #[serde(deserialize_with = "lenient::field")]
+    pub snapshot_at: Option<Millis>,
+}
+
+impl Row {
+    /// Who spawned it. `parentSessionKey` is only navigation, and is never read.
+    pub fn spawner(&self) -> Option<&Key> {
+        self.control_owner_session_key.as_ref().or(self.spawned_by.as_ref())
+    }
+
+    pub fn agent(&self) -> Option<&str> {
+        self.agent_id.as_deref().or_else(|| Some(self.key.strip_prefix("agent:")?.split_once(':')?.0))
+    }
+
+    /// What people call it: its label, or its key without the agent. Untrusted.
+    pub fn name(&self) -> &str {
+        let given = [&self.label, &self.display_name].into_iter().flatten().find(|name| !name.trim().is_empty());
+        given.map_or_else(|| short_key(&self.key), |name| name)
+    }
+
+    /// The session as a request names it.
+    pub fn address(&self) -> Address {
+        // Only a bare key, such as `global`, needs its agent beside it.
+        let agent_id = self.agent_id.clone().filter(|_| !self.key.starts_with("agent:"));
+        Address { key: self.key.clone(), agent_id }
+    }
+}
+
+/// `agent:main:node24` as `node24`.
+pub fn short_key(key: &str) -> &str {
+    key.strip_prefix("agent:").and_then(|rest| rest.split_once(':')).map_or(key, |(_, name)| name)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunStatus {
+    Queued,
+    Running,
+    Done,
+    Failed,
+    Killed,
+    Timeout,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SubagentRunState {
+    Interrupted,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct SwarmSummary {
+    pub groups: Vec<SwarmGroup>,
+}
+
+/// A group's counts, which cover lanes that have no row yet. `failed` includes killed lanes.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct SwarmGroup {
+    pub group_id: Box<str>,
+    pub created_at: Millis,
+    pub queued: usize,
+    pub running: usize,
+    pub done: usize,
+    pub failed: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Goal {
+    pub id: String,
+    pub objective: String,
+    pub status: GoalStatus,
+    pub created_at: Millis,
+    pub updated_at: Millis,
+    /// The gateway's own count, which leaves out subagents.
+    pub tokens_used: u64,
+    pub token_budget: Option<u64>,
+    pub last_status_note: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GoalStatus {
+    #[default]
+    Active,
+    Paused,
+    Blocked,
+    UsageLimited,
+    BudgetLimited,
+    Complete,
+    #[serde(untagged)]
+    Other(String),
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Address {
+    pub key: Key,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_id: Option<Box<str>>,
+}
+
+impl From<Key> for Address {
+    fn from(key: Key) -> Self {
+        Self { key, agent_id: None }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct List {
+    limit: usize,
+    offset: usize,
+    include_global: bool,
+    /// Left out when false, since 2026.8.1 refuses the field.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    active_only: bool,
+}
+
+impl List {
+    pub fn page(offset: usize, limit: usize) -> Self {
+        Self { limit, offset, include_global: true, active_only: false }
+    }
+
+    pub fn active_only(self, active_only: bool) -> Self {
+        Self { active_only, ..self }
+    }
+}
+
+impl Request for List {
+    const METHOD: &'static str = "sessions.list";
+    type Reply = Page;
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Page {
+    pub ts: Millis,
+    #[serde(deserialize_with = "lenient::items")]
+    pub sessions: Vec<Row>,
+    pub total_count: Option<usize>,
+    pub next_offset: Option<usize>,
+}
+
+/// Starts `sessions.changed`, and lists the first page.
+#[derive(Serialize)]
+pub struct Subscribe(pub List);
+
+impl Request for Subscribe {
+    const METHOD: &'static str = "sessions.subscribe";
+    type Reply = Subscribed;
+}
+
+#[derive(Deserialize)]
+pub struct Subscribed {
+    pub list: Option<Page>,
+}
+
+/// Ends one session's turn. Its children go on.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AbortTurn {
+    session_key: Key,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agent_id: Option<Box<str>>,
+}
+
+impl From<Address> for AbortTurn {
+    fn from(Address { key, agent_id }: Address) -> Self {
+        Self { session_key: key, agent_id }
+    }
+}
+
+impl Request for AbortTurn {
+    const METHOD: &'static str = "chat.abort";
+    /// An acknowledgement proves nothing, so it is not read.
+    type Reply = serde::de::IgnoredAny;
+}
+
+/// Ends a session, the descendants that the gateway tracks, and what is queued for it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AbortTree {
+    #[serde(flatten)]
+    session: Address,
+    clear_queued: bool,
+}
+
+impl From<Address> for AbortTree {
+    fn from(session: Address) -> Self {
+        Self { session, clear_queued: true }
+    }
+}
+
+impl Request for AbortTree {
+    const METHOD: &'static str = "sessions.abort";
+    type Reply = serde::de::IgnoredAny;
+}
