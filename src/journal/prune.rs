@@ -13,8 +13,8 @@ const SHARES: [(&str, &str, &str, i64); 6] = [
     ("notes", "2 * octet_length(text)", "at DESC", 16),
     ("digests", "octet_length(body)", "saved_at DESC", 32),
     ("history", "octet_length(shown) + octet_length(subject) + octet_length(detail)", "id DESC", 20),
-    ("gates", "ifnull(octet_length(body), 0)", "body IS NULL, rowid DESC", 16),
-    ("resumes", "0", "at DESC", 8),
+    ("gates", "octet_length(trace)", "open DESC, rowid DESC", 16),
+    ("resumes", "0", "id DESC", 8),
     ("marks", "octet_length(value)", "rowid DESC", 4),
 ];
 

@@ -22,15 +22,15 @@ CREATE TABLE history (
     subject TEXT NOT NULL, outcome TEXT NOT NULL, detail TEXT NOT NULL, reason TEXT, shown TEXT NOT NULL
 );
 
--- Lobster gates by checkpoint. One that is settled keeps its row, without a body, so that it stays settled.
+-- What is known of each Lobster gate. One that is used keeps its row, so that it stays used.
 CREATE TABLE gates (
-    gateway TEXT NOT NULL, key TEXT NOT NULL, body TEXT,
-    PRIMARY KEY (gateway, key)
+    gateway TEXT NOT NULL, id TEXT NOT NULL, open INTEGER NOT NULL, trace TEXT NOT NULL,
+    PRIMARY KEY (gateway, id)
 );
 
--- Resumes that were about to be sent. A checkpoint's key is unique in the world, while one gateway can
--- have several addresses, so there is no gateway here.
+-- Resumes, written before they are sent. A gate's id is unique in the world, while one gateway can have
+-- several addresses, so there is no gateway here. `outcome` is null until an answer comes.
 CREATE TABLE resumes (
-    key TEXT PRIMARY KEY, history_id INTEGER NOT NULL,
-    at INTEGER NOT NULL, who TEXT NOT NULL, action TEXT NOT NULL, outcome TEXT
+    id INTEGER PRIMARY KEY, gate TEXT NOT NULL, who TEXT NOT NULL, action TEXT NOT NULL, outcome TEXT
 );
+CREATE INDEX resumes_by_gate ON resumes (gate);

@@ -57,7 +57,7 @@ impl Envelope {
         Self::from_value(&result["details"]).or_else(|| Self::from_text(result["content"][0]["text"].as_str()?))
     }
 
-    fn from_value(envelope: &Value) -> Option<Self> {
+    pub fn from_value(envelope: &Value) -> Option<Self> {
         let halted = |request: &Value, input| {
             let token = Token::from_paste(request["resumeToken"].as_str()?).ok()?;
             Some(Self::Halted(Box::new(Gate::new(token, request, input))))

@@ -1,7 +1,6 @@
 //! Workflow files, which Lobster reads again at every resume.
 
 use std::collections::HashMap;
-use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -21,7 +20,6 @@ const STEP_LIMIT: usize = 10_000;
 struct Workflow {
     text: String,
     document: Value,
-    touched_at: Millis,
 }
 
 /// The files read so far, since many gates share one.
@@ -35,9 +33,11 @@ impl Workflows {
         self.expand(path, start, args, 0, &mut plan);
         let mut hash = Sha256::new();
         for file in &plan.files {
-            let Ok(workflow) = self.load(file) else { continue };
-            hash.update(Sha256::digest(&workflow.text));
-            if workflow.touched_at > raised_at {
+            if let Ok(workflow) = self.load(file) {
+                hash.update(Sha256::digest(&workflow.text));
+            }
+            // Looked at after the text was read, so that an edit in between counts as one.
+            if touched_at(file) > Some(raised_at) {
                 plan.edited = Some(format!("{} was written after the gate was raised", file.display()));
             }
         }
@@ -93,11 +93,9 @@ impl Workflows {
 impl Workflow {
     fn read(path: &Path) -> anyhow::Result<Self> {
         let text = String::from_utf8_lossy(&read_file(path, FILE_LIMIT)?).into_owned();
-        // Taken after the text, so that an edit in between counts as one.
-        let touched_at = touched_at(&path.metadata()?).max(touched_at(&path.symlink_metadata()?));
         // JSON is YAML too. Lobster reads YAML 1.2, in which `yes` and `no` are words.
         let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-        let workflow = Self { document: serde_saphyr::from_str_with_options(&text, options)?, text, touched_at };
+        let workflow = Self { document: serde_saphyr::from_str_with_options(&text, options)?, text };
         anyhow::ensure!(!workflow.steps().is_empty(), "it has no steps");
         Ok(workflow)
     }
@@ -114,8 +112,9 @@ impl Workflow {
 }
 
 /// The inode's time, which unlike the modification time moves with `mv` and `cp -p` and cannot be set back.
-fn touched_at(file: &Metadata) -> Millis {
-    file.ctime() * 1000 + file.ctime_nsec() / 1_000_000
+fn touched_at(path: &Path) -> Option<Millis> {
+    let target_and_link = [path.metadata(), path.symlink_metadata()].into_iter().flatten();
+    target_and_link.map(|file| file.ctime() * 1000 + file.ctime_nsec() / 1_000_000).max()
 }
 
 fn fill(template: &str, args: &Map<String, Value>) -> String {
