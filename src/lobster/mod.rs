@@ -13,7 +13,7 @@ use serde_json::Value;
 pub use checkpoint::{Plan, Step};
 pub use envelope::{Envelope, Gate, Input};
 pub use folder::{Folder, Listing, Pending, Presence};
-pub use token::{Token, TokenError, redact};
+pub use token::{Token, TokenError, mask_tokens};
 
 /// A string as itself, anything else as JSON. Lobster puts any value where a text is expected.
 pub fn plain(value: &Value) -> String {

@@ -23,7 +23,7 @@ fn token() -> Token {
 fn a_token_is_rebuilt_to_the_letter_and_never_printed() {
     assert_eq!(token().expose(), ISSUED);
     assert_eq!(format!("{:?}", token()), format!("Token({})", token().id()));
-    assert_eq!(redact(&format!("a \"{ISSUED}\", b {ISSUED}")), "a \"[resume token]\", b [resume token]");
+    assert_eq!(mask_tokens(&format!("a \"{ISSUED}\", b {ISSUED}")), "a \"[resume token]\", b [resume token]");
 }
 
 #[test]

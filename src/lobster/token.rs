@@ -138,7 +138,7 @@ fn is_base64(c: char) -> bool {
 }
 
 /// Hides every resume token in a text that is about to be shown.
-pub fn redact(text: &str) -> Cow<'_, str> {
+pub fn mask_tokens(text: &str) -> Cow<'_, str> {
     if !text.contains(OPENING) {
         return text.into();
     }
