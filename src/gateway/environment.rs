@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use super::target::Secret;
+
 #[derive(Clone, Default)]
 pub struct Environment(HashMap<String, String>);
 
@@ -17,6 +19,26 @@ impl Environment {
     /// A blank variable counts as unset.
     pub(super) fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    pub(super) fn secret(&self, name: &str) -> Option<Secret> {
+        Secret::new(self.get(name)?, format!("${name}"))
+    }
+
+    pub(super) fn add_missing(&mut self, variables: impl IntoIterator<Item = (String, String)>) {
+        for (name, value) in variables {
+            if self.get(&name).is_none() {
+                self.0.insert(name, value);
+            }
+        }
+    }
+
+    pub(super) fn remove(&mut self, names: &[&str]) {
+        self.0.retain(|name, _| !names.contains(&name.as_str()));
+    }
+
+    pub(super) fn set_home(&mut self, home: &Path) {
+        self.0.insert("HOME".into(), home.display().to_string());
     }
 
     pub(super) fn home(&self) -> PathBuf {

@@ -136,14 +136,11 @@ const PAIR_AFRESH: &str = "On the gateway's host, find \"creel\" in `openclaw de
 
 pub(super) const GIVE_SECRET: &str = "Put the gateway's token or password in a file and pass --token-file FILE.";
 
+pub(super) const OTHER_WAYS: &str = "To use another gateway:  creel --url wss://HOST --token-file FILE\n\
+                                     To look around first:    creel demo";
+
 fn how_to_connect(target: &Target) -> String {
-    format!(
-        "That address is from {}.\n\
-         Start the gateway:   openclaw gateway run\n\
-         Or use another one:  creel --url wss://HOST --token-file FILE\n\
-         Or look around:      creel demo",
-        target.origin
-    )
+    format!("That address is from {}.\nTo start the gateway:    openclaw gateway run\n{OTHER_WAYS}", target.origin)
 }
 
 fn check_address(target: &Target) -> String {

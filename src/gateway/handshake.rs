@@ -7,6 +7,7 @@ use secrecy::ExposeSecret;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc;
 use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::{Connector, WebSocketStream};
 
@@ -133,9 +134,10 @@ async fn upgrade<S: Stream>(stream: S, target: &Target) -> Result<WebSocketStrea
         true => Connector::Rustls(tls::config(target.pin.as_ref()).into()),
         false => Connector::Plain,
     };
-    let url = target.url.as_str();
+    let mut request = target.url.as_str().into_client_request()?;
+    request.headers_mut().extend(target.headers.clone());
     let (socket, _) =
-        tokio_tungstenite::client_async_tls_with_config(url, stream, Some(limits), Some(connector)).await?;
+        tokio_tungstenite::client_async_tls_with_config(request, stream, Some(limits), Some(connector)).await?;
     Ok(socket)
 }
 

@@ -119,7 +119,7 @@ async fn exchange(
     target: &Target,
     request: impl FnOnce(reqwest::Client) -> RequestBuilder,
 ) -> Result<(StatusCode, String), HttpError> {
-    let builder = builder(target.pin.as_ref()).no_proxy();
+    let builder = builder(target.pin.as_ref()).no_proxy().default_headers(target.headers.clone());
     let routed = async {
         match Route::to(target).await? {
             Route::Direct(addresses) => {

@@ -149,8 +149,10 @@ impl Finder<'_> {
             (Some(file), _) => secret_in(&in_config(file)).map(Some),
             (None, Some(name)) => {
                 // The name is not repeated: people paste the secret itself there.
-                let secret = self.env.get(name).and_then(|value| Secret::new(value, format!("${name}")));
-                secret.map(Some).ok_or("the variable that token_env or password_env names is not set".to_owned())
+                self.env
+                    .secret(name)
+                    .map(Some)
+                    .ok_or("the variable that token_env or password_env names is not set".to_owned())
             }
             (None, None) => Ok(None),
         };

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use reqwest::header::{HeaderMap, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::environment::Environment;
@@ -16,6 +17,8 @@ pub struct Target {
     /// The only certificate to accept. Without it, the system's roots decide.
     pub pin: Option<Fingerprint>,
     pub ssh: Option<Ssh>,
+    /// Secret headers for a proxy in front of the gateway.
+    pub headers: HeaderMap,
     /// Whether any host name may be tried without TLS. It must still resolve to a private address.
     pub private_names: bool,
     /// Where this gateway's Lobster checkpoints may be.
@@ -38,6 +41,7 @@ impl Target {
             credentials: Credentials::default(),
             pin: None,
             ssh: None,
+            headers: HeaderMap::new(),
             private_names: false,
             lobster_dir: None,
             lobster_dir_named: false,
@@ -118,6 +122,12 @@ impl Secret {
     pub(super) fn new(value: &str, origin: impl Into<String>) -> Option<Self> {
         let value = value.trim();
         (!value.is_empty()).then(|| Self { value: value.into(), origin: origin.into() })
+    }
+
+    pub(super) fn header(&self) -> Option<HeaderValue> {
+        let mut value = HeaderValue::from_str(self.expose()).ok()?;
+        value.set_sensitive(true);
+        Some(value)
     }
 
     pub(super) fn expose(&self) -> &str {

@@ -1,39 +1,219 @@
-//! The gateway that OpenClaw's own settings describe.
+//! The gateway that OpenClaw's own command line would use, and its credentials.
+//!
+//! The rules are those of OpenClaw's manual, in `gateway/remote.md` and `help/environment.md`.
 
-use std::path::{Path, PathBuf};
+mod document;
+mod dotenv;
+mod home;
+mod secrets;
+mod settings;
 
-use serde_json::Value;
+use reqwest::header::{HeaderMap, HeaderName};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 
+use self::home::Home;
+use self::settings::Settings;
 use super::environment::Environment;
+use super::ssh::Ssh;
 use super::target::{Credentials, Secret, Target};
-use crate::config::{GatewayUrl, Paths, read_text};
+use crate::config::{Fingerprint, GatewayUrl, Paths};
 
 pub(super) const DEFAULT_PORT: u16 = 18789;
 
+const URL: &str = "OPENCLAW_GATEWAY_URL";
+const PORT: &str = "OPENCLAW_GATEWAY_PORT";
+const TOKEN: &str = "OPENCLAW_GATEWAY_TOKEN";
+const PASSWORD: &str = "OPENCLAW_GATEWAY_PASSWORD";
+
 pub(super) struct OpenClaw {
-    env: Environment,
-    path: PathBuf,
-    config: Value,
+    home: Home,
+    settings: Settings,
+    mode: Mode,
+}
+
+enum Mode {
+    /// The address is in the environment, so nothing in the config file may sign in to it.
+    Elsewhere(GatewayUrl),
+    Remote,
+    Local,
+}
+
+/// A place where a credential may be.
+enum Source {
+    Key(&'static str),
+    Variable(&'static str),
 }
 
 impl OpenClaw {
     pub fn find(env: &Environment, profile: Option<&str>) -> Result<Self, String> {
-        let default = profile.map_or("~/.openclaw".into(), |name| format!("~/.openclaw-{name}"));
-        let state = env.path(env.get("OPENCLAW_STATE_DIR").unwrap_or(&default), Path::new(""));
-        let path = env.get("OPENCLAW_CONFIG_PATH").map_or(state.join("openclaw.json"), PathBuf::from);
-        let text = read_text(&path).map_err(|error| format!("{}: {error}", path.display()))?;
-        let config = json5::from_str(&text).map_err(|error| format!("{}: {error}", path.display()))?;
-        Ok(Self { env: env.clone(), path, config })
+        let (home, env) = Home::find(env, profile)?;
+        let url = env.get(URL).map(str::parse::<GatewayUrl>).transpose().map_err(|why| format!("${URL}: {why}"))?;
+        let settings = match &url {
+            // Only a TLS pin could matter, so a broken file need not stand in the way.
+            Some(url) if !url.is_tls() => Settings::empty(&home.config, env),
+            None if home.config_named && env.get(PORT).is_none() && !home.config.exists() => {
+                return Err(format!(
+                    "no gateway found: OpenClaw's config should be {}, which does not exist\n\
+                     Check --profile and OPENCLAW_CONFIG_PATH.\n{}",
+                    home.config.display(),
+                    super::error::OTHER_WAYS
+                ));
+            }
+            _ => Settings::load(&home.config, env)?,
+        };
+        let mode = match url {
+            Some(url) => Mode::Elsewhere(url),
+            None if settings.is("gateway.mode", "remote")? => Mode::Remote,
+            None => Mode::Local,
+        };
+        Ok(Self { home, settings, mode })
     }
 
+    /// The gateway, still without its token or password.
     pub fn target(&self, paths: &Paths) -> Result<Target, String> {
-        let port = self.config["gateway"]["port"].as_u64().and_then(|port| port.try_into().ok());
-        let url = GatewayUrl::loopback(port.unwrap_or(DEFAULT_PORT), false);
-        Ok(Target::found(url, self.path.display().to_string(), &self.env, paths))
+        let Self { settings, .. } = self;
+        let found = |url, origin| Target::found(url, origin, &settings.env, paths);
+        let mut target = match &self.mode {
+            Mode::Elsewhere(url) => {
+                let pin = if settings.is("gateway.mode", "remote")? { self.remote_pin(url)? } else { None };
+                Target { pin, ..found(url.clone(), format!("${URL}")) }
+            }
+            Mode::Remote => {
+                let (url, ssh) = self.remote_address()?;
+                let (pin, headers) = (self.remote_pin(&url)?, self.edge_headers(&url)?);
+                Target { pin, headers, ssh, lobster_dir: None, ..found(url, settings.name("gateway.remote")) }
+            }
+            Mode::Local => {
+                let (port, origin) = self.local_port()?;
+                let tls = settings.get("gateway.tls.enabled") == true;
+                let pin = tls.then(|| self.local_pin()).transpose()?;
+                Target { pin, ..found(GatewayUrl::loopback(port, tls), origin) }
+            }
+        };
+        if let Some(profile) = &self.home.profile {
+            target.name.clone_from(profile);
+        }
+        Ok(target)
     }
 
     pub fn credentials(&self) -> Result<Credentials, String> {
-        let secret = |key| Secret::new(self.config["gateway"]["auth"][key].as_str()?, self.path.display().to_string());
-        Ok(Credentials { token: secret("token"), password: secret("password") })
+        use Source::{Key, Variable};
+        let (token, password) = match self.mode {
+            Mode::Elsewhere(_) => (self.first(&[Variable(TOKEN)]), self.first(&[Variable(PASSWORD)])),
+            Mode::Remote => (
+                self.first(&[Key("gateway.remote.token"), Variable(TOKEN), Key("gateway.auth.token")]),
+                self.first(&[Variable(PASSWORD), Key("gateway.remote.password"), Key("gateway.auth.password")]),
+            ),
+            Mode::Local => {
+                let token = || self.first(&[Key("gateway.auth.token"), Variable(TOKEN), Key("gateway.remote.token")]);
+                let password =
+                    || self.first(&[Key("gateway.auth.password"), Variable(PASSWORD), Key("gateway.remote.password")]);
+                match self.settings.text("gateway.auth.mode")?.as_deref() {
+                    Some("token") => (token(), Ok(None)),
+                    Some("password") => (Ok(None), password()),
+                    Some("trusted-proxy") => {
+                        (Ok(None), self.first(&[Key("gateway.auth.password"), Variable(PASSWORD)]))
+                    }
+                    Some("none") => (Ok(None), Ok(None)),
+                    _ => (token(), password()),
+                }
+            }
+        };
+        match (token, password) {
+            (Err(why), Ok(None) | Err(_)) | (Ok(None), Err(why)) => Err(format!(
+                "{why}\nPut the secret in a file and pass --token-file FILE, or set {TOKEN} or {PASSWORD}. \
+                 `openclaw gateway auth-token --show` prints the token on the gateway's host."
+            )),
+            (token, password) => Ok(Credentials { token: token.unwrap_or(None), password: password.unwrap_or(None) }),
+        }
+    }
+
+    /// The first credential that is set. A variable may stand in for a key that cannot be resolved, but a later
+    /// key may not: it may be another gateway's.
+    fn first(&self, sources: &[Source]) -> Result<Option<Secret>, String> {
+        let mut found = Ok(None);
+        for source in sources {
+            match (source, &found) {
+                (_, Ok(Some(_))) | (Source::Key(_), Err(_)) => {}
+                (Source::Key(key), _) => found = secrets::resolve(&self.settings, key, self.settings.get(key)),
+                (Source::Variable(name), _) => found = self.settings.env.secret(name).map_or(found, |it| Ok(Some(it))),
+            }
+        }
+        found
+    }
+
+    fn local_port(&self) -> Result<(u16, String), String> {
+        let Self { home, settings, .. } = self;
+        if let Some(text) = settings.env.get(PORT) {
+            // Compose files also write it as `host:port`.
+            let port = text.rsplit(':').next().and_then(|port| port.parse().ok()).filter(|&port| port > 0);
+            return Ok((port.ok_or(format!("${PORT} is not a port from 1 to 65535"))?, format!("${PORT}")));
+        }
+        let why = if home.config.exists() { "sets no gateway.port" } else { "does not exist" };
+        Ok(match settings.port("gateway.port")? {
+            Some(port) => (port, settings.name("gateway.port")),
+            None => (home.default_port(), format!("OpenClaw's default port, as {} {why}", home.config.display())),
+        })
+    }
+
+    /// The local gateway's certificate is self-signed as a rule, and lies where we can read it.
+    fn local_pin(&self) -> Result<Fingerprint, String> {
+        let default = || self.home.state.join("gateway/tls/gateway-cert.pem");
+        let path = self.settings.path("gateway.tls.certPath")?.unwrap_or_else(default);
+        CertificateDer::from_pem_file(&path).map(|certificate| Fingerprint::of(&certificate)).map_err(|error| {
+            format!(
+                "{} is on, but the certificate {} cannot be read: {error}\n\
+                 The gateway makes one when it first starts. Or set url and tls_fingerprint under [gateways.NAME] \
+                 in creel's config.",
+                self.settings.name("gateway.tls.enabled"),
+                path.display()
+            )
+        })
+    }
+
+    fn remote_address(&self) -> Result<(GatewayUrl, Option<Ssh>), String> {
+        let Self { settings, .. } = self;
+        let url = settings.parsed("gateway.remote.url", |text| text.parse::<GatewayUrl>())?;
+        // With the SSH transport, the URL names the near end of a tunnel that only the macOS app keeps open.
+        if !settings.is("gateway.remote.transport", "direct")? && url.as_ref().is_none_or(GatewayUrl::is_loopback) {
+            let identity = settings.path("gateway.remote.sshIdentity")?;
+            if let Some(ssh) = settings.parsed("gateway.remote.sshTarget", |text| Ssh::new(&text, identity))? {
+                let port = settings.port("gateway.remote.remotePort")?.or(url.as_ref().map(GatewayUrl::port));
+                let tls = url.is_some_and(|url| url.is_tls());
+                return Ok((GatewayUrl::loopback(port.unwrap_or(DEFAULT_PORT), tls), Some(ssh)));
+            }
+        }
+        let missing = || {
+            format!(
+                "{} is \"remote\", but gateway.remote.url is not set; set it, or pass --url",
+                settings.name("gateway.mode")
+            )
+        };
+        Ok((url.ok_or_else(missing)?, None))
+    }
+
+    fn remote_pin(&self, url: &GatewayUrl) -> Result<Option<Fingerprint>, String> {
+        if !url.is_tls() {
+            return Ok(None);
+        }
+        self.settings.parsed("gateway.remote.tlsFingerprint", Fingerprint::try_from)
+    }
+
+    /// What an identity-aware proxy in front of the gateway asks for.
+    fn edge_headers(&self, url: &GatewayUrl) -> Result<HeaderMap, String> {
+        const KEY: &str = "gateway.remote.edgeAuth";
+        let mut headers = HeaderMap::new();
+        for (name, value) in self.settings.get(KEY).as_object().into_iter().flatten() {
+            if !url.is_tls() {
+                return Err(format!("{} is only sent over TLS; use a wss:// address", self.settings.name(KEY)));
+            }
+            let key = format!("{KEY}.{name}");
+            let value = secrets::resolve(&self.settings, &key, value)?.and_then(|secret| secret.header());
+            let header = name.parse::<HeaderName>().ok().zip(value);
+            let (name, value) = header.ok_or_else(|| format!("{} is not an HTTP header", self.settings.name(&key)))?;
+            headers.insert(name, value);
+        }
+        Ok(headers)
     }
 }
