@@ -19,10 +19,12 @@ pub struct Guard {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
+    #[serde(deserialize_with = "count")]
     pub max_tokens: Option<u64>,
     /// In US dollars.
     #[serde(deserialize_with = "cost")]
     pub max_cost: Option<f64>,
+    #[serde(deserialize_with = "count")]
     pub max_spawns: Option<u64>,
     #[serde(deserialize_with = "duration")]
     pub stall: Option<Duration>,
@@ -78,6 +80,10 @@ fn is_amount(usd: f64) -> bool {
     usd.is_finite() && usd >= 0.0
 }
 
+fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
+    u64::deserialize(deserializer).map(Some).map_err(|_| D::Error::custom("expected a whole number, such as 2_000_000"))
+}
+
 fn cost<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
     match f64::deserialize(deserializer) {
         Ok(usd) if is_amount(usd) => Ok(Some(usd)),
@@ -101,9 +107,11 @@ fn webhook<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Url>, D:
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Written {
+    #[serde(deserialize_with = "count")]
     max_tokens: Option<u64>,
     #[serde(deserialize_with = "cost")]
     max_cost: Option<f64>,
+    #[serde(deserialize_with = "count")]
     max_spawns: Option<u64>,
     #[serde(deserialize_with = "duration")]
     stall: Option<Duration>,

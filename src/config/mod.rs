@@ -107,3 +107,6 @@ impl Config {
         Ok(Self { theme, ascii, mouse: mouse.unwrap_or(Self::default().mouse), keys, gateways, guard })
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -6,7 +6,11 @@ use std::path::{Path, PathBuf};
 use super::target::Secret;
 
 #[derive(Clone, Default)]
-pub struct Environment(HashMap<String, String>);
+pub struct Environment {
+    variables: HashMap<String, String>,
+    /// What `~` stands for.
+    pub(super) home: PathBuf,
+}
 
 impl Environment {
     pub fn of_process() -> Self {
@@ -18,7 +22,7 @@ impl Environment {
 
     /// A blank variable counts as unset.
     pub(super) fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+        self.variables.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
     pub(super) fn secret(&self, name: &str) -> Option<Secret> {
@@ -28,31 +32,24 @@ impl Environment {
     pub(super) fn add_missing(&mut self, variables: impl IntoIterator<Item = (String, String)>) {
         for (name, value) in variables {
             if self.get(&name).is_none() {
-                self.0.insert(name, value);
+                self.variables.insert(name, value);
             }
         }
     }
 
     pub(super) fn remove(&mut self, names: &[&str]) {
-        self.0.retain(|name, _| !names.contains(&name.as_str()));
-    }
-
-    pub(super) fn set_home(&mut self, home: &Path) {
-        self.0.insert("HOME".into(), home.display().to_string());
-    }
-
-    pub(super) fn home(&self) -> PathBuf {
-        self.get("HOME").unwrap_or_default().into()
+        self.variables.retain(|name, _| !names.contains(&name.as_str()));
     }
 
     /// `path` with a leading `~` expanded, and taken from `base` if it is relative.
     pub(super) fn path(&self, path: impl AsRef<Path>, base: &Path) -> PathBuf {
-        path.as_ref().strip_prefix("~").map_or_else(|_| base.join(&path), |rest| self.home().join(rest))
+        path.as_ref().strip_prefix("~").map_or_else(|_| base.join(&path), |rest| self.home.join(rest))
     }
 }
 
 impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Environment {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(variables: I) -> Self {
-        Self(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+        let variables: HashMap<_, _> = variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        Self { home: variables.get("HOME").map(PathBuf::from).unwrap_or_default(), variables }
     }
 }

@@ -21,3 +21,6 @@ pub use handshake::{Access, Connection, connect, sign_in};
 pub use locate::{Choice, LocateError, locate, locate_in};
 pub use pump::Incoming;
 pub use target::{Credentials, Secret, Target};
+
+#[cfg(test)]
+mod tests;

@@ -22,7 +22,7 @@ pub(super) const MAX_FRAME: usize = 64 << 20;
 
 /// How many events may wait for their reader. Reading never pauses for it, or replies would wait behind
 /// events; past this many the connection ends, and the next one starts from a snapshot.
-const BACKLOG: usize = 100_000;
+pub(super) const BACKLOG: usize = 100_000;
 
 #[derive(Debug)]
 #[allow(clippy::large_enum_variant, reason = "nearly every value is an event")]
@@ -131,7 +131,6 @@ impl Reader<'_> {
                 }
                 match Event::parse(&name, payload) {
                     Event::Ignored => Ok(()),
-                    #[allow(unreachable_patterns)]
                     event => self.forward(Incoming::Event(event)),
                 }
             }
@@ -186,5 +185,16 @@ pub(super) fn describe(error: &tungstenite::Error) -> String {
         }
         Error::Io(error) => error.to_string(),
         other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn time_asleep_counts_as_silence() {
+        let night = Duration::from_secs(8 * 3600);
+        assert!(Heard { steady: Instant::now(), wall: SystemTime::now() - night }.silence() >= night);
     }
 }

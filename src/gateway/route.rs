@@ -70,3 +70,50 @@ fn is_private(ip: IpAddr) -> bool {
         IpAddr::V6(ip) => ip.is_loopback() || ip.is_unique_local() || ip.is_unicast_link_local(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::GatewayUrl;
+
+    #[test]
+    fn only_private_hosts_go_without_tls() {
+        let allowed = |host: &str, any_name| {
+            may_be_private(&format!("ws://{host}").parse::<GatewayUrl>().unwrap().host(), any_name)
+        };
+        for host in [
+            "LOCALHOST",
+            "127.0.0.2",
+            "[::1]",
+            "10.1.2.3",
+            "172.31.0.1",
+            "100.64.0.1",
+            "[fd7a::1]",
+            "mac.local",
+            "a.b.ts.net.",
+        ] {
+            assert!(allowed(host, false), "{host}");
+        }
+        for host in ["203.0.113.5", "172.32.0.1", "100.128.0.1", "0xcb007105", "[2001:db8::1]", "[::ffff:203.0.113.5]"]
+        {
+            assert!(!allowed(host, true), "{host}");
+        }
+        for host in ["gw.example", "localhost.example", "127.0.0.1.example", "notts.net"] {
+            assert!(!allowed(host, false) && allowed(host, true), "{host}");
+        }
+    }
+
+    #[test]
+    fn a_private_name_that_resolves_to_a_public_address_is_refused() {
+        let [public, private]: [SocketAddr; 2] = ["203.0.113.5:1", "10.0.0.1:1"].map(|text| text.parse().unwrap());
+        assert!(matches!(permitted([public].into_iter(), false), Err(Cause::Plaintext)));
+        assert_eq!(permitted([public, private].into_iter(), false).unwrap(), [private]);
+        assert_eq!(permitted([public].into_iter(), true).unwrap(), [public]);
+    }
+
+    #[tokio::test]
+    async fn there_is_no_route_for_plain_ws_to_a_public_address() {
+        let target = Target::local("far", "ws://203.0.113.5", "secret", "");
+        assert!(matches!(Route::to(&target).await, Err(Cause::Plaintext)));
+    }
+}

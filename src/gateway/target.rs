@@ -54,10 +54,13 @@ impl Target {
     /// A gateway of which only the address is known so far.
     pub(super) fn found(url: GatewayUrl, origin: String, env: &Environment, paths: &Paths) -> Self {
         let name = if url.is_loopback() { "local".to_owned() } else { url.host().to_string() };
-        let lobster_dir = env.get("LOBSTER_STATE_DIR").unwrap_or("~/.lobster/state");
+        let lobster_dir = match env.get("LOBSTER_STATE_DIR") {
+            Some(dir) => Some(env.path(dir, Path::new(""))),
+            None => env.get("HOME").map(|home| Path::new(home).join(".lobster/state")),
+        };
         Self {
             private_names: env.get("OPENCLAW_ALLOW_INSECURE_PRIVATE_WS") == Some("1"),
-            lobster_dir: Some(env.path(lobster_dir, Path::new(""))),
+            lobster_dir,
             ..Self::new(name, url, origin, paths.state_dir.clone())
         }
     }

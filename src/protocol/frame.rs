@@ -35,22 +35,26 @@ impl<'a> Frame<'a> {
         struct Fields<'a> {
             #[serde(rename = "type", borrow)]
             kind: Cow<'a, str>,
-            #[serde(default, borrow)]
-            id: Cow<'a, str>,
+            #[serde(default)]
+            id: Value,
             #[serde(default, borrow)]
             event: Cow<'a, str>,
             seq: Option<u64>,
             ok: Option<bool>,
             #[serde(borrow)]
             payload: Option<&'a RawValue>,
-            error: Option<Refusal>,
+            #[serde(default)]
+            error: Value,
         }
         let Fields { kind, id, event, seq, ok, payload, error } = serde_json::from_str(text)?;
         let payload = payload.unwrap_or(RawValue::NULL);
-        Ok(match (&*kind, id.parse()) {
+        Ok(match (&*kind, id.as_str().and_then(|id| id.parse().ok())) {
             ("event", _) => Self::Event { name: event, seq, payload },
-            ("res", Ok(id)) if ok == Some(true) => Self::Reply { id, result: Ok(payload) },
-            ("res", Ok(id)) => Self::Reply { id, result: Err(error.unwrap_or_default()) },
+            ("res", Some(id)) if ok == Some(true) => Self::Reply { id, result: Ok(payload) },
+            ("res", Some(id)) => {
+                let refusal = Refusal::deserialize(&error).unwrap_or_else(|_| Refusal::new("", error.to_string()));
+                Self::Reply { id, result: Err(refusal) }
+            }
             _ => Self::Unknown,
         })
     }
@@ -103,5 +107,47 @@ impl Refusal {
     /// The scope for want of which the request was refused.
     pub fn missing_scope(&self) -> Option<&str> {
         self.detail("missingScope").or_else(|| self.message.strip_prefix("missing scope: "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn only_unpaired_surrogates_are_replaced() {
+        let json = r#"["cut \ud83d", "\ude00\ud83d\ude00", "C:\\ud83d", "\uD83D\n"]"#;
+        let texts: Vec<String> = serde_json::from_str(&well_formed(json)).unwrap();
+        assert_eq!(texts, ["cut \u{fffd}", "\u{fffd}😀", "C:\\ud83d", "\u{fffd}\n"]);
+    }
+
+    #[test]
+    fn a_deeply_nested_payload_does_not_use_up_the_stack() {
+        let text =
+            format!(r#"{{"type":"res","id":"1","ok":true,"payload":{}{}}}"#, "[".repeat(1 << 20), "]".repeat(1 << 20));
+        let Ok(Frame::Reply { result: Ok(payload), .. }) = Frame::parse(&text) else { panic!("not a reply") };
+        assert!(serde_json::from_str::<Value>(payload.get()).unwrap_err().to_string().contains("recursion limit"));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_javascript_string_reads_as_its_lossy_form(units in prop::collection::vec(prop_oneof![0xD7FE..0xE002_u16, 0..128_u16], 0..12)) {
+            let escaped: String = units.iter().map(|unit| format!("\\u{unit:04x}")).collect();
+            let text: String = serde_json::from_str(&well_formed(&format!("\"{escaped}\""))).unwrap();
+            prop_assert_eq!(text, String::from_utf16_lossy(&units));
+        }
+
+        #[test]
+        fn a_mangled_frame_is_read_only_if_it_is_still_json(at in 0..70_usize, cut in 0..4_usize, junk in r#"(\\u|\\|d83d|é|😀|"|\{|\]|,|null|-1){0,5}"#) {
+            let mut text = r#"{"type":"event","event":"tick","seq":7,"id":"1","payload":{"ts":"\ud83d"}}"#.to_owned();
+            text.replace_range(at..at + cut, &junk);
+            let text = well_formed(&text);
+            prop_assert!(Frame::parse(&text).is_err() || serde_json::from_str::<Value>(&text).is_ok());
+        }
     }
 }

@@ -28,23 +28,28 @@ impl Home {
             env.remove(&[STATE_DIR, CONFIG_PATH, URL, PORT]);
         }
         if let Some(home) = path_in(&env, "OPENCLAW_HOME") {
-            env.set_home(&home);
+            env.home = home;
         }
         let profile = named_profile.or(env.get(PROFILE)).filter(|name| !name.eq_ignore_ascii_case("default"));
         let profile = profile.map(checked).transpose()?;
 
-        let default_state = env.home().join(".openclaw");
-        let of_profile = profile.as_ref().map(|name| env.home().join(format!(".openclaw-{name}")));
+        let default_state = env.home.join(".openclaw");
+        // The variable alone changes only the default port, as it does for OpenClaw.
+        let of_profile = named_profile.and(profile.as_ref()).map(|name| env.home.join(format!(".openclaw-{name}")));
         let state = path_in(&env, STATE_DIR).or(of_profile).unwrap_or_else(|| default_state.clone());
 
         let beside_config = path_in(&env, CONFIG_PATH).map(|config| config.with_file_name(".env"));
-        let service = (state == default_state).then(|| env.home().join(".config/openclaw/gateway.env"));
+        let service = (state == default_state).then(|| env.home.join(".config/openclaw/gateway.env"));
         for file in [Some(state.join(".env")), beside_config, service].into_iter().flatten() {
             match read_text(&file) {
                 Ok(text) => env.add_missing(dotenv::parse(&text)),
                 Err(error) if error.kind() == ErrorKind::NotFound || file.is_dir() => {}
                 Err(error) => return Err(format!("cannot read {}: {error}", file.display())),
             }
+        }
+
+        if named_profile == Some("dev") {
+            env.add_missing([(PORT.to_owned(), "19001".to_owned())]);
         }
 
         let named_config = path_in(&env, CONFIG_PATH);
@@ -57,7 +62,6 @@ impl Home {
     pub fn default_port(&self) -> u16 {
         match self.profile.as_deref() {
             None => DEFAULT_PORT,
-            Some("dev") => 19001,
             Some(name) => {
                 let hash =
                     name.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));

@@ -187,3 +187,6 @@ fn secret_in(file: &Path) -> Result<Secret, String> {
     }
     Secret::new(&text, name.to_string()).ok_or(format!("{name} is empty; it should hold the token or password"))
 }
+
+#[cfg(test)]
+mod tests;
