@@ -1,0 +1,150 @@
+//! Messages as a reader sees them: safe to show, and with no resume token.
+
+use serde_json::Value;
+
+use crate::protocol::Millis;
+use crate::protocol::message::{Block, Message, Speaker};
+use crate::{lobster, text};
+
+/// Where an entry stands in its transcript. One stored message can make several entries.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    pub seq: u64,
+    pub part: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub place: Place,
+    pub at: Millis,
+    pub kind: Kind,
+    pub text: String,
+    pub(super) run_id: Option<String>,
+    /// The id by which to fetch the rest, if the gateway cut the text short.
+    pub rest: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Kind {
+    User,
+    /// A user's message that joined a run in progress.
+    Steer,
+    /// Input from an automation or another session.
+    Prompt,
+    Agent,
+    /// Shown to people, and not to the model.
+    Note,
+    Call { tool: String, gist: String },
+    Result { tool: String, failed: bool },
+    Error,
+    /// A reset, a compaction or an abort.
+    Marker,
+    Queued,
+    /// Left the queue without reaching the agent.
+    Dropped,
+    Streaming,
+}
+
+impl Entry {
+    pub(super) fn new(place: Place, at: Millis, kind: Kind, text: &str) -> Self {
+        Self { place, at, kind, text: safe(text), run_id: None, rest: None }
+    }
+
+    pub fn tool(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::Call { tool, .. } | Kind::Result { tool, .. } => Some(tool),
+            _ => None,
+        }
+    }
+
+    /// `needle` is in lower case.
+    pub fn mentions(&self, needle: &str) -> bool {
+        self.tool().into_iter().chain([self.text.as_str()]).any(|text| text.to_lowercase().contains(needle))
+    }
+}
+
+/// Escapes go first, so that one in the middle of a token cannot carry it past the mask.
+pub fn safe(text: &str) -> String {
+    lobster::redact(text::block(text).trim_end().trim_start_matches('\n')).into_owned()
+}
+
+pub(super) fn entries(messages: &[Message]) -> Vec<Entry> {
+    let mut entries: Vec<Entry> = Vec::new();
+    for message in messages {
+        for (kind, text) in parts(message) {
+            let last = entries.last().map(|entry| entry.place).unwrap_or_default();
+            let seq = message.meta.seq.max(last.seq);
+            let place = Place { seq, part: if seq == last.seq { last.part + 1 } else { 0 } };
+            let is_cut = text.ends_with("...(truncated)...") || text.starts_with("[chat.history omitted");
+            entries.push(Entry {
+                run_id: message.meta.run_id.clone(),
+                rest: message.meta.id.clone().filter(|_| is_cut),
+                ..Entry::new(place, message.recorded_at(), kind, &text)
+            });
+        }
+    }
+    entries
+}
+
+fn parts(message: &Message) -> Vec<(Kind, String)> {
+    let mut parts = Vec::new();
+    let words = message.text();
+    if let Some(marker) = message.meta.kind.as_ref().filter(|_| message.role == Speaker::System) {
+        return vec![(Kind::Marker, marker.clone())];
+    }
+    if message.role != Speaker::ToolResult && !words.trim().is_empty() {
+        parts.push((voice(message), words.into_owned()));
+    } else if message.role == Speaker::User && message.content.iter().any(|block| matches!(block, Block::Other)) {
+        parts.push((voice(message), "(an attachment)".into()));
+    }
+    for used in message.tool_uses() {
+        let tool = text::fit(used.name, 60);
+        if let Some(arguments) = used.arguments {
+            parts.push((Kind::Call { tool: tool.clone(), gist: gist(arguments) }, fields(arguments)));
+        }
+        if let Some(result) = used.result {
+            parts.push((Kind::Result { tool, failed: result.is_error }, result.text.into_owned()));
+        }
+    }
+    match (message.stop_reason.as_deref(), &message.error_message) {
+        (Some("aborted"), _) => parts.push((Kind::Marker, "stopped".into())),
+        (_, Some(error)) => parts.push((Kind::Error, error.clone())),
+        // The gateway puts its account of the failure in place of the text.
+        (Some("error"), None) => match &mut parts[..] {
+            [(kind @ Kind::Agent, _)] => *kind = Kind::Error,
+            _ => parts.push((Kind::Error, "The model call failed.".into())),
+        },
+        _ => {}
+    }
+    parts
+}
+
+fn voice(message: &Message) -> Kind {
+    // For display the gateway recasts such input as the assistant's, and only its key gives it away.
+    let was_input = message.idempotency_key.as_ref().is_some_and(|key| key.ends_with(":user"));
+    match message.role {
+        Speaker::User if message.meta.steer_target_run_id.is_some() => Kind::Steer,
+        Speaker::User => Kind::User,
+        Speaker::Assistant if was_input => Kind::Prompt,
+        Speaker::Assistant if message.is_note() => Kind::Note,
+        Speaker::Assistant => Kind::Agent,
+        _ => Kind::Prompt,
+    }
+}
+
+/// The argument that best says what a call does.
+fn gist(arguments: &Value) -> String {
+    let telling = ["command", "pipeline", "path", "task", "query", "url", "objective", "code", "message"];
+    let found = telling.iter().find_map(|name| arguments[name].as_str());
+    text::fit(&safe(&found.map_or_else(|| fields(arguments), String::from)), 300)
+}
+
+/// A line for each argument, with strings as they would be typed.
+fn fields(arguments: &Value) -> String {
+    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+    match arguments {
+        Value::Object(fields) => fields.iter().map(|(name, value)| format!("{name}: {}\n", plain(value))).collect(),
+        Value::Null => String::new(),
+        other => plain(other),
+    }
+}

@@ -1,0 +1,120 @@
+use serde_json::{Value, json};
+
+use super::*;
+
+fn parse<T: serde::de::DeserializeOwned>(value: Value) -> T {
+    serde_json::from_str(&value.to_string()).unwrap()
+}
+
+fn said(seq: u64, run: &str, text: &str) -> Value {
+    json!({"role": "assistant", "content": text, "__openclaw": {"id": format!("e{seq}"), "seq": seq, "runId": run}})
+}
+
+/// Reads from a transcript of `total` messages, paged as the gateway pages it.
+fn read(transcript: &mut Transcript, part: Part, total: u64) {
+    let read = transcript.plan(part);
+    let end = total.saturating_sub(read.offset);
+    let start = end.saturating_sub(read.limit);
+    let messages: Vec<_> = (start + 1..=end).map(|seq| said(seq, "r", &seq.to_string())).collect();
+    let next_offset = (start > 0).then_some(total - start);
+    transcript.absorb(read, parse(json!({"messages": messages, "totalMessages": total, "nextOffset": next_offset})));
+    assert!(transcript.entries().len() <= MAX_ENTRIES);
+    assert!(transcript.entries().is_sorted_by(|a, b| a.place.seq + 1 == b.place.seq), "a gap or a repeat");
+}
+
+fn span(transcript: &Transcript) -> (u64, u64) {
+    (transcript.entries()[0].place.seq, transcript.entries().last().unwrap().place.seq)
+}
+
+fn showing(messages: Value) -> Transcript {
+    let mut transcript = Transcript::default();
+    let total = messages.as_array().unwrap().len();
+    transcript.absorb(transcript.plan(Part::End), parse(json!({"messages": messages, "totalMessages": total})));
+    transcript
+}
+
+#[test]
+fn ten_thousand_growing_messages_are_walked_both_ways_in_a_bounded_window() {
+    let (mut transcript, mut total) = (Transcript::default(), 10_000);
+    read(&mut transcript, Part::End, total);
+    while transcript.has_older() {
+        total += 3;
+        read(&mut transcript, Part::Older, total);
+    }
+    assert_eq!(span(&transcript), (1, 1000));
+    read(&mut transcript, Part::Changes, total);
+    read(&mut transcript, Part::Newer, total + 5);
+    assert_eq!(span(&transcript), (1, 1000), "a page that does not join on is not shown");
+    while transcript.has_newer() {
+        read(&mut transcript, Part::Newer, total + 5);
+    }
+    assert_eq!(span(&transcript), (total - 994, total + 5));
+    read(&mut transcript, Part::Start, total + 5);
+    assert_eq!(span(&transcript), (1, 100));
+}
+
+#[test]
+fn a_reset_replaces_the_window() {
+    let mut transcript = Transcript::default();
+    read(&mut transcript, Part::End, 500);
+    read(&mut transcript, Part::Changes, 2);
+    assert_eq!(span(&transcript), (1, 2));
+}
+
+#[test]
+fn a_stream_does_not_repeat_recorded_turns_or_end_with_another_run() {
+    let mut transcript = showing(json!([said(1, "r", "First turn.")]));
+    let mut hear = |run: &str, state: &str, delta: &str| {
+        transcript.hear(&parse(json!({"sessionKey": "k", "runId": run, "state": state, "deltaText": delta})));
+        transcript.entries().iter().map(|entry| entry.text.clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(hear("r", "delta", "First"), ["First turn."]);
+    assert_eq!(hear("r", "delta", " turn.\n\nSecond"), ["First turn.", "Second"]);
+    assert_eq!(hear("queued", "final", ""), ["First turn.", "Second"]);
+    assert_eq!(hear("r", "delta", " turn."), ["First turn.", "Second turn."]);
+}
+
+#[test]
+fn tools_and_errors_become_entries_with_no_token_in_them() {
+    let token = "eyJwcm90b2NvbFZlcnNpb24iOjEsInYiOjEsImtpbmQiOiJwaXBlbGluZS1yZXN1bWUiLCJzdGF0ZUtleSI6InBpcGVsaW5lX3Jlc3VtZV8xIn0";
+    let transcript = showing(json!([
+        {"role": "assistant", "__openclaw": {"seq": 1}, "content": [
+            {"type": "text", "text": format!("Use {token}")},
+            {"type": "toolCall", "name": "lobster", "arguments": {"token": token}}]},
+        {"role": "toolResult", "toolName": "lobster", "isError": true, "__openclaw": {"seq": 2},
+            "content": format!("{{\"resumeToken\": \"{token}\"}}")},
+        {"role": "assistant", "stopReason": "error", "errorMessage": "400", "content": [], "__openclaw": {"seq": 3}},
+    ]));
+    let kinds: Vec<_> = transcript.entries().iter().map(|entry| &entry.kind).collect();
+    assert!(matches!(kinds[..], [Kind::Agent, Kind::Call { .. }, Kind::Result { failed: true, .. }, Kind::Error]));
+    assert!(!format!("{transcript:?}").contains(&token[40..]));
+}
+
+#[test]
+fn a_cut_message_stays_whole_once_fetched() {
+    let cut = json!([said(1, "r", "Long\n...(truncated)...")]);
+    let mut transcript = showing(cut.clone());
+    assert_eq!(transcript.entries()[0].rest.as_deref(), Some("e1"));
+    transcript.restore(1, parse(said(1, "r", "Long story")));
+    transcript.absorb(transcript.plan(Part::Changes), parse(json!({"messages": cut, "totalMessages": 1})));
+    assert_eq!((transcript.entries()[0].text.as_str(), &transcript.entries()[0].rest), ("Long story", &None));
+}
+
+#[test]
+fn a_delivery_claims_no_more_than_the_page_shows() {
+    let of = |page: Value, busy| Delivery::of("m", &parse(page), busy);
+    let pending = |state| json!({"pendingInputs": {"items": [{"runId": "m", "state": state, "message": {}}]}});
+    let mine = json!({"role": "user", "idempotencyKey": "m:user"});
+    let steer = json!({"role": "user", "idempotencyKey": "m:user", "__openclaw": {"steerTargetRunId": "r"}});
+    let own_run = json!({"messages": [mine], "inFlightRun": {"runId": "m", "text": ""}});
+
+    assert_eq!(of(json!({}), true), None);
+    assert_eq!(of(pending("queued"), false), Some(Delivery::Accepted));
+    assert_eq!(of(pending("queued"), true), Some(Delivery::Queued));
+    assert_eq!(of(pending("cancelled"), true), Some(Delivery::Dropped));
+    assert_eq!(of(own_run.clone(), false), Some(Delivery::Started));
+    assert_eq!(of(own_run, true), Some(Delivery::Delivered));
+    assert_eq!(of(json!({"messages": [steer]}), true), Some(Delivery::Steered));
+    assert_eq!(of(json!({"messages": [said(1, "r", "a"), mine, said(3, "r", "b")]}), true), Some(Delivery::Delivered));
+    assert_eq!(of(json!({"messages": [said(1, "r", "a"), mine, said(3, "next", "b")]}), true), Some(Delivery::Started));
+}
