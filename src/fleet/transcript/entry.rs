@@ -65,7 +65,7 @@ impl Entry {
 
 /// Escapes go first, so that one in the middle of a token cannot carry it past the mask.
 pub fn safe(text: &str) -> String {
-    lobster::redact(text::block(text).trim_end().trim_start_matches('\n')).into_owned()
+    lobster::mask_tokens(text::block(text).trim_end().trim_start_matches('\n')).into_owned()
 }
 
 pub(super) fn entries(messages: &[Message]) -> Vec<Entry> {
