@@ -33,11 +33,22 @@ pub struct Job {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case", rename_all_fields = "camelCase")]
 pub enum Schedule {
-    At { at: String },
-    Every { every_ms: Millis },
-    Cron { expr: String, tz: Option<String> },
-    OnExit { command: String },
-    Stream { command: Vec<String> },
+    At {
+        at: String,
+    },
+    Every {
+        every_ms: Millis,
+    },
+    Cron {
+        expr: String,
+        tz: Option<String>,
+    },
+    OnExit {
+        command: String,
+    },
+    Stream {
+        command: Vec<String>,
+    },
     #[default]
     #[serde(other)]
     Unknown,

@@ -64,7 +64,10 @@ impl Automations {
         match found[..] {
             [job] => Ok(job),
             [] => Err(format!("no automation is called {name:?}; `creel automations` lists them")),
-            _ => Err(format!("{name:?} names several automations; give an id: {}", found.iter().map(|job| &job.id).join(", "))),
+            _ => Err(format!(
+                "{name:?} names several automations; give an id: {}",
+                found.iter().map(|job| &job.id).join(", ")
+            )),
         }
     }
 

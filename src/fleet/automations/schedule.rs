@@ -55,7 +55,11 @@ fn cron(expr: &str) -> Option<String> {
     let interval = match (step(minute, 60), step(hour, 24)) {
         (Some(minutes), Some(1)) => every(minutes * 60_000),
         (None, Some(hours)) => {
-            format!("{} at {}", every(hours * 3_600_000), numbers(minute, 59)?.iter().map(|it| format!(":{it:02}")).join(", "))
+            format!(
+                "{} at {}",
+                every(hours * 3_600_000),
+                numbers(minute, 59)?.iter().map(|it| format!(":{it:02}")).join(", ")
+            )
         }
         _ => {
             let times = numbers(hour, 23)?.into_iter().cartesian_product(numbers(minute, 59)?).collect_vec();
@@ -67,8 +71,9 @@ fn cron(expr: &str) -> Option<String> {
 }
 
 fn weekdays(field: &str) -> Option<String> {
-    let numeric = (DAYS.iter().enumerate())
-        .fold(field.to_lowercase(), |field, (number, day)| field.replace(&day[..3].to_lowercase(), &number.to_string()));
+    let numeric = (DAYS.iter().enumerate()).fold(field.to_lowercase(), |field, (number, day)| {
+        field.replace(&day[..3].to_lowercase(), &number.to_string())
+    });
     Some(match numbers(&numeric, 7)?.into_iter().map(|day| day % 7).sorted().dedup().collect_vec()[..] {
         [1, 2, 3, 4, 5] => "weekdays".into(),
         [0, 6] => "weekends".into(),
@@ -108,7 +113,9 @@ mod tests {
 
     #[test]
     fn what_words_would_get_wrong_stays_cron() {
-        for expr in ["*/7 * * * *", "*/0 * * * *", "0 9 15 * 1", "0 9 * * +1", "0 9 * 6 *", "30 0 9 * * *", "0 9 L * *", ""] {
+        for expr in
+            ["*/7 * * * *", "*/0 * * * *", "0 9 15 * 1", "0 9 * * +1", "0 9 * 6 *", "30 0 9 * * *", "0 9 L * *", ""]
+        {
             let schedule = Schedule::Cron { expr: expr.into(), tz: Some("UTC".into()) };
             assert_eq!(schedule.in_words(), format!("cron {expr} (UTC)"));
         }

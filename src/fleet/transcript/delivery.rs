@@ -52,10 +52,13 @@ impl Delivery {
         }
         let run_of = |message: &Message| message.meta.run_id.clone().filter(|_| message.role == Speaker::Assistant);
         let is_command = after[0].text().starts_with('/');
-        let in_flight = page.in_flight_run.as_ref().filter(|run| !run.text.is_empty() || !(session_was_busy || is_command));
+        let in_flight =
+            page.in_flight_run.as_ref().filter(|run| !run.text.is_empty() || !(session_was_busy || is_command));
         match after.iter().find_map(run_of).or_else(|| in_flight.map(|run| run.run_id.clone())) {
             Some(run) if run == id => Self::Started,
-            Some(run) if before.iter().filter_map(run_of).next_back().is_some_and(|earlier| earlier != run) => Self::Started,
+            Some(run) if before.iter().filter_map(run_of).next_back().is_some_and(|earlier| earlier != run) => {
+                Self::Started
+            }
             _ => Self::Delivered,
         }
     }

@@ -34,8 +34,14 @@ pub enum Kind {
     Agent,
     /// Shown to people, and not to the model.
     Note,
-    Call { tool: String, gist: String },
-    Result { tool: String, failed: bool },
+    Call {
+        tool: String,
+        gist: String,
+    },
+    Result {
+        tool: String,
+        failed: bool,
+    },
     Error,
     /// A reset, a compaction or an abort.
     Marker,

@@ -132,7 +132,8 @@ impl Transcript {
     pub fn restore(&mut self, seq: u64, mut message: Message) {
         message.meta.seq = seq;
         for whole in entry::entries(&[message]) {
-            let is_its_cut_form = |entry: &&mut Entry| entry.place.seq == seq && entry.rest.is_some() && entry.kind == whole.kind;
+            let is_its_cut_form =
+                |entry: &&mut Entry| entry.place.seq == seq && entry.rest.is_some() && entry.kind == whole.kind;
             if let Some(entry) = self.entries.iter_mut().find(is_its_cut_form) {
                 (entry.text, entry.rest) = (whole.text, None);
             }
@@ -145,7 +146,9 @@ impl Transcript {
         let current = self.stream.as_mut().filter(|stream| stream.run_id == run_id);
         match (event.state, current) {
             (ChatState::Delta, Some(stream)) => event.extend(&mut stream.text),
-            (ChatState::Delta, None) => event.extend(&mut self.stream.insert(Stream { run_id, text: String::new(), ended: false }).text),
+            (ChatState::Delta, None) => {
+                event.extend(&mut self.stream.insert(Stream { run_id, text: String::new(), ended: false }).text)
+            }
             (ChatState::Other, _) | (_, None) => return,
             // It stays on screen until the page that records it has been read.
             (_, Some(stream)) => stream.ended = true,
@@ -159,7 +162,9 @@ impl Transcript {
         let start = self.entries.partition_point(|entry| entry.place.seq < first.place.seq);
         let end = self.entries.partition_point(|entry| entry.place.seq <= last.place.seq);
         for cut in fresh.iter_mut().filter(|entry| entry.rest.is_some()) {
-            if let Some(held) = self.entries[start..end].iter().find(|held| held.place == cut.place && held.kind == cut.kind) {
+            if let Some(held) =
+                self.entries[start..end].iter().find(|held| held.place == cut.place && held.kind == cut.kind)
+            {
                 cut.clone_from(held);
             }
         }
@@ -189,10 +194,13 @@ impl Transcript {
         let waiting = page.pending_inputs.items.iter().filter_map(|input| match input.state {
             InputState::Queued => Some((Kind::Queued, &input.message)),
             // The gateway keeps these for good, but they belong at the end only until something follows.
-            _ => (input.message.timestamp >= latest || page.in_flight_run.is_none()).then_some((Kind::Dropped, &input.message)),
+            _ => (input.message.timestamp >= latest || page.in_flight_run.is_none())
+                .then_some((Kind::Dropped, &input.message)),
         });
         self.queue = (waiting.zip(1..))
-            .map(|((kind, message), part)| Entry::new(Place { seq: UNRECORDED, part }, message.timestamp, kind, &message.text()))
+            .map(|((kind, message), part)| {
+                Entry::new(Place { seq: UNRECORDED, part }, message.timestamp, kind, &message.text())
+            })
             .collect();
         self.stream.take_if(|stream| stream.ended || page.in_flight_run.is_none());
         if let Some(run) = page.in_flight_run.filter(|run| !run.text.is_empty())
@@ -206,7 +214,8 @@ impl Transcript {
         if self.has_newer() {
             return;
         }
-        let streaming = self.stream.as_ref().map(|stream| self.not_yet_recorded(stream)).filter(|text| !text.is_empty());
+        let streaming =
+            self.stream.as_ref().map(|stream| self.not_yet_recorded(stream)).filter(|text| !text.is_empty());
         let place = Place { seq: UNRECORDED, part: 0 };
         self.entries.extend(streaming.map(|text| Entry::new(place, 0, Kind::Streaming, &text)));
         self.entries.extend(self.queue.iter().cloned());
@@ -215,8 +224,11 @@ impl Transcript {
     /// A run's stream repeats the turns of that run which are in the transcript already.
     fn not_yet_recorded(&self, stream: &Stream) -> String {
         let text = safe(&stream.text);
-        let turns = self.entries.iter().filter(|it| it.kind == Kind::Agent && it.run_id.as_ref() == Some(&stream.run_id));
-        let mut rest = turns.clone().fold(text.trim_start(), |rest, turn| rest.strip_prefix(&turn.text).unwrap_or(rest).trim_start());
+        let turns =
+            self.entries.iter().filter(|it| it.kind == Kind::Agent && it.run_id.as_ref() == Some(&stream.run_id));
+        let mut rest = turns
+            .clone()
+            .fold(text.trim_start(), |rest, turn| rest.strip_prefix(&turn.text).unwrap_or(rest).trim_start());
         if turns.clone().next_back().is_some_and(|turn| turn.text.starts_with(rest)) {
             rest = "";
         }
