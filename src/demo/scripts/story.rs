@@ -1,0 +1,236 @@
+//! What `creel demo` shows: a gateway in the middle of a busy morning.
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::call::Pipeline;
+use super::{Call, Child, Flow, Model, Permission, Phase, Script, call, fail, migration, say, tell};
+use crate::demo::world::{DAY, HOUR, Input, MINUTE, Millis, Schedule, World};
+
+const SECOND: Millis = 1000;
+
+/// Goes back some weeks, and plays everything from then until now.
+pub fn tell_story(world: &mut World) {
+    let now = world.now;
+    world.now -= 28 * DAY;
+    let at = |world: &mut World, ago: Millis, agent: &str, script: Script, prompt: &str| {
+        let (key, prompt) = (format!("agent:{agent}:{}", script.name), prompt.to_owned());
+        world.after(now - ago - world.now, move |world| begin(world, &key, script, prompt));
+    };
+
+    for (topic, subject) in TOPICS.into_iter().cartesian_product(SUBJECTS) {
+        let script =
+            Script::new(&format!("{topic}-{subject}"), vec![say(format!("The {topic} of {subject} is written up."))]);
+        let ago = world.rng.i64(5 * HOUR..28 * DAY);
+        at(world, ago, "main", script.on(Model::SMALL, 9000), &format!("Do the {topic} of {subject}."));
+    }
+    // Its automation fires at 08:00 on each day since, and the last batch is prompted by hand.
+    let since_morning = (now - 3 * MINUTE - 8 * HOUR).rem_euclid(DAY) + 3 * MINUTE;
+    let began = since_morning + (migration::TODAY as Millis - 2) * DAY + 17 * HOUR;
+    at(world, began, "main", migration::script(), "Move all 40 packages to Node 24 this week.");
+    at(world, 130 * SECOND, "main", migration::script(), "Do not wait for tomorrow: go on with the next batches.");
+
+    at(world, 9 * MINUTE, "main", backups(), "Verify last night's backups in all three regions.");
+    at(world, 6 * MINUTE, "main", triage(), "Triage the support inbox and draft replies.");
+    at(world, 4 * MINUTE, "main", disk(), "The build host is at 94% disk. Free some space.");
+    at(world, 2 * MINUTE, "main", rollout(), "Roll out the new rate limiter.");
+    at(world, 50 * SECOND, "main", crawler(), "Find the dead links in our docs.");
+    // Late enough for the panel to hear its first phase, which a gateway never repeats.
+    at(world, -SECOND, "coder", review(), "Review pull request 4812 from every angle.");
+
+    world.after(now - 6 * HOUR - world.now, |world| {
+        let check = tell("All 14 services answer. The slowest took 182 ms.");
+        let id = world.open("agent:main:uptime");
+        world[id].script = Some(Script::new("uptime", Vec::new()).then_always(check).on(Model::SMALL, 5000));
+        world.add_job(
+            "uptime".into(),
+            Schedule::Every(30 * MINUTE),
+            "agent:main:uptime",
+            "Check every service.".into(),
+        );
+    });
+    world.advance_to(now);
+}
+
+fn begin(world: &mut World, key: &str, script: Script, prompt: String) {
+    let (id, run_id) = (world.open(key), world.uuid());
+    world[id].script.get_or_insert(script);
+    world.send(id, Input::new(run_id, prompt));
+}
+
+const TOPICS: [&str; 12] = [
+    "audit",
+    "postmortem",
+    "summary",
+    "forecast",
+    "changelog",
+    "cleanup",
+    "estimate",
+    "survey",
+    "tuning",
+    "design",
+    "backfill",
+    "runbook",
+];
+const SUBJECTS: [&str; 17] = [
+    "api",
+    "dns",
+    "ci",
+    "onboarding",
+    "pricing",
+    "alerts",
+    "staging",
+    "postgres",
+    "redis",
+    "cdn",
+    "ios",
+    "android",
+    "sso",
+    "backlog",
+    "licences",
+    "newsletter",
+    "warehouse",
+];
+
+fn helper(name: &str, task: &str, steps: Vec<super::Step>) -> Child {
+    Child { task: task.into(), script: Script::new(name, steps).on(Model::SMALL, 14_000) }
+}
+
+/// Claims success although one child has failed and another has gone silent.
+fn backups() -> Script {
+    let region = |name: &str, seconds, end| {
+        let restore =
+            Call::exec(format!("restic check --read-data -r s3:backups-{name}"), seconds, Ok("no errors were found"));
+        Call::Spawn(helper(name, &format!("Verify the backup in {name}."), vec![call([restore]), end]))
+    };
+    let sound = || tell("The backup restores cleanly.");
+    let regions = [
+        region("eu-west", 48.0, sound()),
+        region("us-east", 21.0, fail("LLM request failed: the request timed out.")),
+        region("ap-south", 7200.0, sound()),
+    ];
+    Script::new("backups", vec![call(regions)])
+        .then_always(tell("All three backups are verified."))
+        .on(Model::LARGE, 11_000)
+}
+
+fn triage() -> Script {
+    let gate = Pipeline {
+        source: "helpdesk drafts --json".into(),
+        items: json!([
+            {"ticket": 8841, "subject": "Refund for a double charge", "reply": "We have refunded the second charge."},
+            {"ticket": 8846, "subject": "Export stops at 10,000 rows", "reply": "This is fixed in today's release."},
+            {"ticket": 8850, "subject": "请问如何更改发票抬头", "reply": "您可以在“设置 → 账单”中更改。"},
+        ]),
+        prompt: "Send 3 draft replies?".into(),
+        previewed: true,
+        effect: "helpdesk send --drafts".into(),
+    };
+    let steps = vec![
+        call([Call::exec("helpdesk list --unanswered", 9.0, Ok("11 tickets"))]),
+        tell("Eight are duplicates. I have drafted replies to the other three.")
+            .and([Call::Lobster(Flow::Pipeline(gate))]),
+        tell("The drafts wait for your approval."),
+    ];
+    Script::new("support-triage", steps).on(Model::LARGE, 16_000)
+}
+
+fn disk() -> Script {
+    let prune =
+        Permission::Exec { command: "docker system prune --all --volumes --force".into(), routed_to_chat: true };
+    let steps = vec![
+        call([Call::exec("docker system df", 4.0, Ok("Images  212GB\nVolumes  61GB"))]),
+        tell("Old images and volumes hold 273 GB.").and([Call::Approve(prune)]),
+        tell("That is all I had planned for the build host."),
+    ];
+    Script::new("free-disk", steps).on(Model::SMALL, 9000)
+}
+
+fn rollout() -> Script {
+    let question = json!({
+        "id": "target", "header": "Rollout", "question": "Where should the rate limiter go first?",
+        "options": [
+            {"label": "Staging", "description": "No customer traffic"},
+            {"label": "Canary", "description": "5% of production"},
+            {"label": "Production", "description": "Everyone at once"},
+        ],
+    });
+    let steps = vec![
+        tell("The build is ready.").and([Call::Ask(vec![question])]),
+        call([Call::exec("./deploy rate-limiter", 25.0, Ok("deployed"))]),
+        tell("The rollout has finished."),
+    ];
+    Script::new("rate-limiter", steps).on(Model::LARGE, 12_000)
+}
+
+/// The runaway: every page links to another, and each child's report wakes it again.
+fn crawler() -> Script {
+    Script::by_turn("link-check", |turn| {
+        let url = format!("https://docs.example.com/calendar?page={}", turn + 1);
+        let fetch =
+            Call::Work { tool: "web_fetch", args: json!({"url": url}), seconds: 16.0, result: Ok("200 OK".into()) };
+        let steps = vec![call([fetch]), tell("The page links to one more page.")];
+        let page = helper(&format!("page-{}", turn + 1), &format!("Check every link on {url}."), steps);
+        (turn < 900).then(|| tell("There is another page.").lasting(4.0).and([Call::Spawn(page)]))
+    })
+    .on(Model::LARGE, 24_000)
+}
+
+fn review() -> Script {
+    let lane = |&(name, seconds, finding): &(&str, f64, &str)| {
+        let end = if finding.is_empty() { fail("LLM request failed: the context is too long.") } else { tell(finding) };
+        let steps = vec![
+            call([Call::read("pr-4812.diff", seconds / 3.0, "48 files changed")]),
+            call([Call::exec(format!("./checks/{name}"), seconds, Ok("done"))]),
+            end,
+        ];
+        helper(name, &format!("Review pull request 4812 for {name}."), steps)
+    };
+    let phase = |title: &str, log: &str, lanes: &[(&str, f64, &str)]| Phase {
+        title: title.into(),
+        log: log.into(),
+        lanes: lanes.iter().map(lane).collect(),
+        narrated: true,
+    };
+    let phases = vec![
+        phase(
+            "Survey",
+            "Mapping 48 changed files.",
+            &[
+                ("diff-map", 1.0, "Three services change."),
+                ("owners", 2.0, "Two teams own the code."),
+                ("history", 3.0, "A similar change was reverted in March."),
+            ],
+        ),
+        phase(
+            "Independent review",
+            "Starting 11 lanes.",
+            &[
+                ("style", 5.0, "No findings."),
+                ("types", 9.0, "One needless cast."),
+                ("migrations", 12.0, ""),
+                ("security", 40.0, "A token can reach the log."),
+                ("performance", 75.0, "One query runs for each row."),
+                ("concurrency", 190.0, "A lock is held across a request."),
+                ("errors", 55.0, "Two errors are swallowed."),
+                ("tests", 110.0, "The retry path has no test."),
+                ("api-compat", 60.0, "No breaking change."),
+                ("accessibility", 35.0, "No findings."),
+                ("docs", 25.0, "The changelog is missing."),
+            ],
+        ),
+        phase(
+            "Verify",
+            "Reproducing the three serious findings.",
+            &[
+                ("token-in-log", 80.0, "Confirmed."),
+                ("query-per-row", 140.0, "Confirmed with 500 rows."),
+                ("held-lock", 220.0, "Could not be reproduced."),
+            ],
+        ),
+        phase("Synthesis", "Two findings stand.", &[("verdict", 60.0, "Changes requested.")]),
+    ];
+    let steps =
+        vec![call([Call::Swarm(phases)]), call([Call::Wait]), tell("Changes requested: two findings block the merge.")];
+    Script::new("review", steps).on(Model::LARGE, 18_000)
+}

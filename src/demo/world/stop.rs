@@ -1,0 +1,92 @@
+//! Aborts and restarts, with all that they miss.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::run::Ending;
+use super::{Body, Id, Millis, World};
+use crate::demo::scripts::{self, Quirk};
+
+/// What came of an abort.
+pub enum Stopping {
+    /// Names the runs that ended, queued ones included.
+    Stopped(Vec<String>),
+    Refused,
+    Hung,
+}
+
+impl World {
+    /// Ends this session's run and nothing else.
+    pub fn abort(&mut self, id: Id) -> Stopping {
+        let session = &mut self[id];
+        let Some(run) = &session.run else { return Stopping::Stopped(Vec::new()) };
+        match session.quirk() {
+            Some(Quirk::RefusesAbort) => return Stopping::Refused,
+            Some(Quirk::HangsOnAbort) => return Stopping::Hung,
+            Some(Quirk::SpawnsAsItDies) | None => {}
+        }
+        let (mut runs, said) = (vec![run.id.clone()], run.streaming.then(|| run.text.clone()));
+        for input in session.inputs.iter_mut().filter(|input| !input.cancelled) {
+            input.cancelled = true;
+            runs.push(input.run_id.clone());
+        }
+        session.announcements.clear();
+        if let Some(text) = said.filter(|text| !text.is_empty()) {
+            session.turn += 1;
+            self.record(id, self.run_id(id), Body::Injected { text, aborted: true });
+        }
+        self.end(id, Ending::Killed);
+        if self[id].quirk() == Some(Quirk::SpawnsAsItDies) {
+            let heir = scripts::child("hang", &format!("{}-newborn", self[id].name()), None);
+            self.after(self.paced(0.2), move |world| drop(world.spawn(id, heir, None)));
+        }
+        Stopping::Stopped(runs)
+    }
+
+    /// Ends the descendants' runs too, and says whether any ended. It passes over those that will not, and over those
+    /// that an operator has continued, without a word.
+    pub fn abort_descendants(&mut self, root: Id) -> bool {
+        let (mut seen, mut next) = (BTreeSet::from([root]), self[root].children.clone());
+        let mut any = false;
+        self[root].announcements.clear();
+        while let Some(id) = next.pop() {
+            if !seen.insert(id) {
+                continue;
+            }
+            next.extend(&self[id].children);
+            self[id].announcements.clear();
+            if let Some(spawn) = self[id].spawn.as_mut().filter(|spawn| !spawn.continued) {
+                spawn.reported = true;
+                any |= matches!(self.abort(id), Stopping::Stopped(runs) if !runs.is_empty());
+            }
+        }
+        any
+    }
+
+    /// Roots take up their work again, running children fail, and nobody waits for an approval any more.
+    pub fn restart(&mut self, downtime: Millis) {
+        self.clients.clear();
+        self.up = false;
+        let running = self.newest_first().filter(|&id| self[id].run.is_some()).collect_vec();
+        for &id in &running {
+            match &mut self[id].spawn {
+                Some(spawn) => spawn.reported = true,
+                None => self[id].announcements.clear(),
+            }
+            self.end(id, Ending::Failed("Subagent run was interrupted by a gateway restart.".into()));
+        }
+        self.approvals.clear();
+        self.receipts.clear();
+        self.after(downtime, move |world| {
+            world.boot();
+            for id in running {
+                if world[id].spawn.is_none() && world[id].run.is_none() {
+                    let run_id = world.uuid();
+                    world.admit(id, run_id, None);
+                    world.start(id);
+                }
+            }
+        });
+    }
+}

@@ -1,0 +1,1 @@
+//! Dropped sockets, gaps, slow replies and restarts.

@@ -1,0 +1,1 @@
+//! Children that refuse, hang or are born during a kill.

@@ -1,0 +1,1 @@
+//! Pairing, passwords and TLS.

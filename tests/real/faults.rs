@@ -1,0 +1,1 @@
+//! A real gateway that is killed and started again.

@@ -1,0 +1,1 @@
+//! Finding a gateway and signing in.

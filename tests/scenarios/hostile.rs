@@ -1,0 +1,1 @@
+//! Text from agents stays text.

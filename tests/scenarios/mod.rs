@@ -1,0 +1,10 @@
+//! Written once and run on both gateways: `crate::gateway()` is whichever the test binary has.
+
+mod approvals;
+mod connecting;
+mod hostile;
+mod spending;
+mod steering;
+mod stopping;
+mod traps;
+mod watching;

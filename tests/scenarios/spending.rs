@@ -1,0 +1,1 @@
+//! Spend, reports and the guard.

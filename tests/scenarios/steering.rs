@@ -1,0 +1,1 @@
+//! Transcripts, messages, goals and automations.

@@ -1,0 +1,1 @@
+//! Stop and cascade kill.

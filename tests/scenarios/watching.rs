@@ -1,0 +1,1 @@
+//! The tree, swarms, cards and goals.
