@@ -40,14 +40,15 @@ impl ConnectError {
             Cause::Refused(refusal) => refused(target, &refusal),
             Cause::Settings(why) => (Retry::Never, format!("cannot use gateway {}: {why}", target.name), String::new()),
             Cause::Unreachable(why) => (Retry::Soon, format!("no gateway answers at {at}: {why}"), how_to_connect(target)),
-            Cause::Interrupted(why) => (Retry::Soon, format!("could not sign in to {at}: {why}"), check_address(target)),
+            Cause::Interrupted(why) => (Retry::Soon, format!("could not connect to {at}: {why}"), check_address(target)),
             Cause::Busy(status) => (
                 Retry::Soon,
                 format!("{at} is not ready: HTTP {status}"),
                 "The gateway may be starting, or down behind its proxy. Check `openclaw gateway status` on its host.".into(),
             ),
             Cause::NotAGateway(why) => {
-                (Retry::Never, format!("{at} does not answer as an OpenClaw gateway: {why}"), check_address(target))
+                // A proxy answers like this while the gateway behind it restarts.
+(Retry::Soon, format!("{at} does not answer as an OpenClaw gateway: {why}"), check_address(target))
             }
             Cause::Plaintext => (
                 Retry::Never,
@@ -202,8 +203,10 @@ fn pairing(at: &str, refusal: &Refusal) -> (Retry, String, String) {
         id.starts_with(|c: char| c.is_ascii_alphanumeric())
             && id.chars().all(|c| c.is_ascii_alphanumeric() || "._:-".contains(c))
     };
-    let what =
-        if refusal.detail("reason") == Some("scope-upgrade") { "more scopes for this device" } else { "this device" };
+    let (what, meanwhile) = match refusal.detail("reason") {
+        Some("scope-upgrade") => ("more scopes for this device", "\nUntil then, --read-only can still watch."),
+        _ => ("this device", ""),
+    };
     let (request, command) = match refusal.detail("requestId").filter(plain) {
         Some(id) => (format!(" (request {id})"), format!("openclaw devices approve {id}")),
         None => (String::new(), "openclaw devices list, then openclaw devices approve ID".into()),
@@ -211,6 +214,6 @@ fn pairing(at: &str, refusal: &Refusal) -> (Retry, String, String) {
     (
         Retry::Pairing,
         format!("pairing: {at} has yet to approve {what}{request}"),
-        format!("On the gateway's host, run:\n  {command}"),
+        format!("On the gateway's host, run:\n  {command}{meanwhile}"),
     )
 }

@@ -25,9 +25,9 @@ const QUICK: Duration = Duration::from_secs(10);
 pub enum HttpError {
     /// The request did not get as far as the tool.
     #[error(transparent)]
-    Connect(ConnectError),
+    Connect(#[from] ConnectError),
     #[error(transparent)]
-    Call(CallError),
+    Call(#[from] CallError),
 }
 
 /// `POST /tools/invoke`, once. `body` has `tool`, `args` and `sessionKey`; the answer is the reply's `result`.
@@ -53,12 +53,16 @@ pub async fn invoke_tool<T: DeserializeOwned>(
         message: String,
     }
 
+    if target.ssh.is_some() {
+        // A tunnel that never opened looks like a lost answer, and would leave the outcome unknown for nothing.
+        probe(target).await?;
+    }
     let secret = target.credentials.either();
-    let (status, text) = exchange(target, |client| {
+    let post = |client: reqwest::Client| {
         let request = client.post(target.url.http("tools/invoke")).json(body).timeout(limit);
         secret.into_iter().fold(request, |request, secret| request.bearer_auth(secret.expose()))
-    })
-    .await?;
+    };
+    let (status, text) = along_route(target, |builder| send(builder, post)).await??;
     let unreadable = |why: String| HttpError::Call(CallError::Unreadable(why));
     let not_signed_in = |cause| Err(HttpError::Connect(ConnectError::new(target, cause)));
     match status {
@@ -82,15 +86,23 @@ pub async fn invoke_tool<T: DeserializeOwned>(
     }
 }
 
-/// `GET /readyz`: succeeds if the gateway says that it is ready for work. It sends no credentials.
-pub async fn ready(target: &Target) -> Result<(), HttpError> {
-    let (status, text) = exchange(target, |client| client.get(target.url.http("readyz")).timeout(QUICK)).await?;
+/// `GET /readyz`: succeeds if the gateway says that it is ready for work. It sends no token or password.
+pub async fn ready(target: &Target) -> Result<(), ConnectError> {
+    let (status, text) = probe(target).await?;
     let cause = match serde_json::from_str::<Value>(&text).ok().and_then(|body| body["ready"].as_bool()) {
         Some(true) => return Ok(()),
         None if !status.is_server_error() => Cause::NotAGateway(format!("/readyz gave HTTP {status} and no report")),
         _ => Cause::Busy(status.as_u16()),
     };
-    Err(HttpError::Connect(ConnectError::new(target, cause)))
+    Err(ConnectError::new(target, cause))
+}
+
+async fn probe(target: &Target) -> Result<Reply, ConnectError> {
+    along_route(target, |builder| async {
+        let reply = send(builder, |client| client.get(target.url.http("readyz")).timeout(QUICK)).await?;
+        reply.map_err(|error| Cause::Interrupted(error.to_string()))
+    })
+    .await
 }
 
 /// Posts `body` once. The error leaves the address out, since a webhook's path is its secret.
@@ -112,18 +124,18 @@ fn builder(pin: Option<&Fingerprint>) -> ClientBuilder {
         .user_agent(concat!("creel/", env!("CARGO_PKG_VERSION")))
 }
 
-type Reply = Result<(StatusCode, String), CallError>;
+type Reply = (StatusCode, String);
 
-/// One request to the gateway, along the same route as its socket and never through a proxy.
-async fn exchange(
+/// Runs `work` with a client that takes the same route as the gateway's socket, and never a proxy.
+async fn along_route<T, F: Future<Output = Result<T, Cause>>>(
     target: &Target,
-    request: impl FnOnce(reqwest::Client) -> RequestBuilder,
-) -> Result<(StatusCode, String), HttpError> {
+    work: impl FnOnce(ClientBuilder) -> F,
+) -> Result<T, ConnectError> {
     let builder = builder(target.pin.as_ref()).no_proxy().default_headers(target.headers.clone());
     let routed = async {
         match Route::to(target).await? {
             Route::Direct(addresses) => {
-                send(builder.resolve_to_addrs(&target.url.host().to_string(), &addresses), request).await
+                work(builder.resolve_to_addrs(&target.url.host().to_string(), &addresses)).await
             }
             Route::Ssh(ssh) => {
                 // reqwest takes no stream, so a socket in a private folder joins it to ssh.
@@ -136,17 +148,20 @@ async fn exchange(
                         let (mut near, _) = tokio::time::timeout(QUICK, listener.accept()).await??;
                         tokio::io::copy_bidirectional(&mut near, &mut far).await
                     });
-                    send(builder.unix_socket(path), request)
+                    work(builder.unix_socket(path))
                 })
                 .await
             }
         }
     };
-    routed.await.map_err(|cause| HttpError::Connect(ConnectError::new(target, cause)))?.map_err(HttpError::Call)
+    routed.await.map_err(|cause| ConnectError::new(target, cause))
 }
 
 /// The outer error means that nothing was sent.
-async fn send(builder: ClientBuilder, request: impl FnOnce(reqwest::Client) -> RequestBuilder) -> Result<Reply, Cause> {
+async fn send(
+    builder: ClientBuilder,
+    request: impl FnOnce(reqwest::Client) -> RequestBuilder,
+) -> Result<Result<Reply, CallError>, Cause> {
     let answered = async {
         let mut reply = request(builder.build()?).send().await?;
         let mut body = Vec::new();
