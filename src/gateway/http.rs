@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::time::Duration;
 
+use reqwest::header::{AUTHORIZATION, HeaderMap};
 use reqwest::{ClientBuilder, RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -57,14 +58,21 @@ pub async fn invoke_tool<T: DeserializeOwned>(
         // A tunnel that never opened looks like a lost answer, and would leave the outcome unknown for nothing.
         probe(target).await?;
     }
+    let not_signed_in = |cause| Err(HttpError::Connect(ConnectError::new(target, cause)));
     let secret = target.credentials.either();
-    let post = |client: reqwest::Client| {
-        let request = client.post(target.url.http("tools/invoke")).json(body).timeout(limit);
-        secret.into_iter().fold(request, |request, secret| request.bearer_auth(secret.expose()))
-    };
+    let mut headers = HeaderMap::new();
+    if let Some(secret) = secret {
+        let Some(bearer) = secret.header("Bearer ") else {
+            let why =
+                format!("the secret from {} has characters that HTTP cannot carry; pair this device", secret.origin);
+            return not_signed_in(Cause::Settings(why));
+        };
+        headers.insert(AUTHORIZATION, bearer);
+    }
+    let url = target.url.http("tools/invoke");
+    let post = |client: reqwest::Client| client.post(url).headers(headers).json(body).timeout(limit);
     let (status, text) = along_route(target, |builder| send(builder, post)).await??;
     let unreadable = |why: String| HttpError::Call(CallError::Unreadable(why));
-    let not_signed_in = |cause| Err(HttpError::Connect(ConnectError::new(target, cause)));
     match status {
         StatusCode::OK => {
             serde_json::from_str(&text).map(|Done { result }| result).map_err(|error| unreadable(error.to_string()))

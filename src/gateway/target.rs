@@ -127,8 +127,10 @@ impl Secret {
         (!value.is_empty()).then(|| Self { value: value.into(), origin: origin.into() })
     }
 
-    pub(super) fn header(&self) -> Option<HeaderValue> {
-        let mut value = HeaderValue::from_str(self.expose()).ok()?;
+    /// `prefix` and the secret as an HTTP header, which the gateway reads as Latin-1.
+    pub(super) fn header(&self, prefix: &str) -> Option<HeaderValue> {
+        let bytes: Option<Vec<u8>> = prefix.chars().chain(self.expose().chars()).map(|c| c.try_into().ok()).collect();
+        let mut value = HeaderValue::from_bytes(&bytes?).ok()?;
         value.set_sensitive(true);
         Some(value)
     }

@@ -209,7 +209,7 @@ impl OpenClaw {
                 return Err(format!("{} is only sent over TLS; use a wss:// address", self.settings.name(KEY)));
             }
             let key = format!("{KEY}.{name}");
-            let value = secrets::resolve(&self.settings, &key, value)?.and_then(|secret| secret.header());
+            let value = secrets::resolve(&self.settings, &key, value)?.and_then(|secret| secret.header(""));
             let header = name.parse::<HeaderName>().ok().zip(value);
             let (name, value) = header.ok_or_else(|| format!("{} is not an HTTP header", self.settings.name(&key)))?;
             headers.insert(name, value);
