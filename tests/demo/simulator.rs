@@ -1,1 +1,125 @@
-//! The demo itself.
+//! The demo's own story, faults and load.
+
+use std::time::Duration;
+
+use creel::demo::{Demo, Dialect, Fault, Load, Options};
+use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use crate::gateway;
+use crate::support::{Client, Gateway, eventually};
+
+fn rows(gateway: &Gateway) -> Vec<Value> {
+    serde_json::from_value(gateway.call("sessions.list", json!({"limit": 5000}))["sessions"].take()).unwrap()
+}
+
+fn story() -> Gateway {
+    let gateway = Gateway::simulated(Options::still());
+    gateway.demo().tell_story();
+    gateway
+}
+
+#[test]
+fn the_still_story_is_the_same_every_time() {
+    let [first, second] = [story(), story()].map(|gateway| {
+        gateway.demo().advance(Duration::from_secs(60));
+        rows(&gateway)
+    });
+    assert!(first == second);
+}
+
+#[test]
+fn the_story_opens_with_every_kind_of_work_under_way() {
+    let gateway = story();
+    let rows = rows(&gateway);
+    assert!(rows.len() > 200);
+    assert!(rows.iter().filter(|row| row["hasActiveRun"] == true).count() >= 8);
+    let card = gateway.call("progressCard.get", json!({"sessionKey": "agent:main:node24"}));
+    assert!(card["card"]["markdown"].as_str().unwrap().contains("12/40"), "{card}");
+    assert_eq!(gateway.call("exec.approval.list", json!({})).as_array().unwrap().len(), 1);
+    assert_eq!(gateway.call("question.list", json!({}))["questions"].as_array().unwrap().len(), 1);
+    // A checkpoint and a short id for each of two gates.
+    assert_eq!(gateway.lobster_dir().read_dir().unwrap().count(), 4);
+}
+
+#[test]
+fn the_story_is_still_busy_after_half_an_hour() {
+    let gateway = story();
+    gateway.demo().advance(Duration::from_mins(30));
+    assert_eq!(gateway.row("agent:coder:review")["status"], "done");
+    assert!(rows(&gateway).iter().filter(|row| row["hasActiveRun"] == true).count() >= 5);
+}
+
+#[test]
+fn a_wrong_token_a_missing_scope_and_an_unknown_property_are_refused() {
+    let gateway = Gateway::simulated(Options { dialect: Dialect::Older, ..Gateway::options() });
+    let refusal = Client::connect(gateway.port(), &json!({"token": "wrong"}), &[], &[]).err().unwrap();
+    assert_eq!(refusal["details"]["code"], "AUTH_TOKEN_MISMATCH");
+    let mut reader = gateway.connect(&["operator.read"], &[]);
+    assert_eq!(reader.try_call("question.list", json!({})).unwrap_err()["details"]["code"], "MISSING_SCOPE");
+    assert_eq!(reader.try_call("sessions.list", json!({"activeOnly": true})).unwrap_err()["code"], "INVALID_REQUEST");
+}
+
+#[test]
+fn a_stale_answer_is_overtaken_and_a_skipped_event_leaves_a_gap() {
+    let gateway = gateway();
+    let mut client = gateway.client();
+    client.call("sessions.subscribe", json!({}));
+    gateway.demo().skip_events(1);
+    gateway.demo().set_fault("sessions.list", Fault::Stale(Duration::from_millis(600)));
+    gateway.demo().play("ok", "brief", Some("3"));
+    assert_eq!(client.call("sessions.list", json!({}))["sessions"][0]["status"], "running");
+    assert!(client.events.iter().any(|frame| frame["payload"]["session"]["status"] == "done"));
+    assert_eq!(client.events[0]["seq"], 2);
+}
+
+#[test]
+fn a_restart_resumes_the_root_and_fails_its_workers() {
+    let gateway = gateway();
+    let tree = gateway.play("tree 1");
+    gateway.wait_for_live(&tree, 3);
+    gateway.wait_for_row(&tree.child("lead1"), |row| row["hasActiveRun"] == false);
+    gateway.demo().restart(Duration::ZERO);
+    assert_eq!(gateway.wait_for_live(&tree, 1), [tree.name.as_str()]);
+    assert_eq!(gateway.row(&tree.child("lead1-worker1"))["status"], "failed");
+    assert_eq!(gateway.row(&tree.child("lead1"))["status"], Value::Null);
+}
+
+#[test]
+fn stubborn_children_outlive_an_acknowledged_kill() {
+    let gateway = gateway();
+    let root = gateway.play("stubborn");
+    gateway.wait_for_live(&root, 5);
+    assert_eq!(gateway.call("sessions.abort", json!({"key": root.key}))["status"], "aborted");
+    assert_eq!(gateway.wait_for_live(&root, 3), ["breeds-newborn", "hangs", "refuses"].map(|it| root.child(it)));
+}
+
+#[test]
+fn an_expired_lane_answers_only_to_its_session_id() {
+    let gateway = gateway();
+    let swarm = gateway.play("swarm 1");
+    gateway.wait_until_ended(&swarm);
+    let lane = gateway.row(&swarm.child("1"));
+    gateway.demo().expire_lanes();
+    assert_eq!(gateway.row(&swarm.key)["swarm"], Value::Null);
+    let tokens = |key: &str| gateway.call("sessions.usage", json!({"key": key}))["totals"]["totalTokens"].take();
+    let by_id = format!("agent:coder:{}", lane["sessionId"].as_str().unwrap());
+    eventually("the lane's bill", || tokens(&by_id) == gateway.billed(&swarm)[&swarm.child("1")]);
+    assert_eq!(tokens(lane["key"].as_str().unwrap()), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_runs_without_a_port_on_paused_time() {
+    let demo = Demo::unbound(Options::default()).unwrap();
+    demo.load(Load { sessions: 100, live: 20 });
+    demo.set_event_rate(5000);
+    demo.play("ok", "slow", Some("8"));
+    tokio::time::sleep(Duration::from_millis(1999)).await;
+    assert_eq!(demo.last_load_event().unwrap().number, 10_000);
+    assert_eq!(demo.live(), ["slow"]);
+
+    let (mut stream, mut answer) = (demo.dial(), String::new());
+    stream.write_all(b"GET /readyz HTTP/1.1\r\n\r\n").await.unwrap();
+    stream.read_to_string(&mut answer).await.unwrap();
+    assert!(answer.contains(r#""ready":true"#), "{answer}");
+}

@@ -74,8 +74,12 @@ pub fn messages(session: &Session, index: usize, view: View) -> Vec<Message> {
         Body::Settled => Vec::new(),
         Body::Scheduled { text, job_name } => {
             let provenance = json!({"kind": "internal_system", "sourceTool": "cron", "runId": run_id});
-            let from = json!({"provenance": provenance, "senderLabel": format!("Forwarded from {job_name}")});
-            vec![("assistant", json!(cut(text)), from, json!({"turnBoundary": true}))]
+            if stored {
+                vec![("user", json!(text), json!({"provenance": provenance}), json!({}))]
+            } else {
+                let from = json!({"provenance": provenance, "senderLabel": format!("Forwarded from {job_name}")});
+                vec![("assistant", json!(cut(text)), from, json!({"turnBoundary": true}))]
+            }
         }
         Body::Reply { text, calls, usage } if calls.is_empty() => {
             vec![("assistant", blocks(cut(text)), reply(session.model(), *usage, "stop"), by_run)]

@@ -255,7 +255,6 @@ pub struct About<'a> {
     session: Row<'a>,
     #[serde(flatten)]
     repeated: Facts<'a>,
-    has_automation: bool,
     #[serde(flatten)]
     ballast: &'static Value,
     ancestor_sessions: Vec<Row<'a>>,
@@ -283,7 +282,6 @@ impl<'a> About<'a> {
         Self {
             session_key: session.key,
             repeated: session.facts.clone(),
-            has_automation: world.jobs.iter().any(|job| job.enabled && job.session_key() == session.key),
             session,
             ballast: &EVENT_BALLAST,
             ancestor_sessions: Vec::new(),

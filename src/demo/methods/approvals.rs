@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::demo::frames::{Answer, Refusal, ok};
-use crate::demo::world::{Approval, ApprovalKind, Asker, Millis, World};
+use crate::demo::world::{Approval, ApprovalKind, Asker, Millis, Question, World};
 
 /// Looks empty to all but an admin.
 pub fn list(world: &World, asker: &Asker, kind: ApprovalKind) -> Answer {
@@ -86,6 +86,18 @@ pub fn questions(world: &World) -> Answer {
     ok(json!({"questions": pending.map(|it| &it.record).collect_vec()}))
 }
 
+fn refuse(id: &str, why: &str, reason: &str) -> Refusal {
+    Refusal::invalid(format!("question '{id}' {why}")).with(json!({"reason": reason}))
+}
+
+fn find_question<'a>(world: &'a World, id: &str) -> Result<&'a Question, Refusal> {
+    world.questions.iter().find(|it| it.id == id).ok_or_else(|| refuse(id, "was not found", "QUESTION_NOT_FOUND"))
+}
+
+pub fn question(world: &mut World, _: &Asker, Get { id }: Get) -> Answer {
+    ok(json!({"question": find_question(world, &id)?.record}))
+}
+
 #[derive(Deserialize)]
 pub struct Reply {
     id: String,
@@ -93,11 +105,9 @@ pub struct Reply {
 }
 
 pub fn answer(world: &mut World, _: &Asker, Reply { id, answers }: Reply) -> Answer {
-    let refuse = |why: &str, reason| Refusal::invalid(format!("question '{id}' {why}")).with(json!({"reason": reason}));
-    let question = world.questions.iter().find(|it| it.id == id);
-    let question = question.ok_or_else(|| refuse("was not found", "QUESTION_NOT_FOUND"))?;
+    let question = find_question(world, &id)?;
     if question.status() != "pending" {
-        return Err(refuse(&format!("is already {}", question.status()), "QUESTION_ALREADY_TERMINAL"));
+        return Err(refuse(&id, &format!("is already {}", question.status()), "QUESTION_ALREADY_TERMINAL"));
     }
     let outcome = match answers {
         None => json!({"status": "cancelled"}),
@@ -105,7 +115,7 @@ pub fn answer(world: &mut World, _: &Asker, Reply { id, answers }: Reply) -> Ans
             let answered =
                 |it: &Value| answers["answers"][it["questionId"].as_str().unwrap_or_default()][0].is_string();
             if !question.record["questions"].as_array().is_some_and(|asked| asked.iter().all(answered)) {
-                return Err(refuse("requires an answer", "QUESTION_INVALID_ANSWER"));
+                return Err(refuse(&id, "requires an answer", "QUESTION_INVALID_ANSWER"));
             }
             json!({"status": "answered", "answers": answers})
         }

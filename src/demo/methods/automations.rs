@@ -27,6 +27,10 @@ fn page(asker: &Asker, listing: &Listing, field: &str, all: Vec<Value>) -> Answe
     }))
 }
 
+pub fn status(world: &World) -> Answer {
+    ok(json!({"enabled": true, "jobs": world.jobs.len()}))
+}
+
 pub fn list(world: &mut World, asker: &Asker, listing: Listing) -> Answer {
     let jobs = world.jobs.iter().filter(|job| job.enabled || listing.include_disabled);
     page(asker, &listing, "jobs", jobs.map(Job::described).collect())

@@ -68,6 +68,7 @@ pub struct History {
     limit: Option<usize>,
     offset: Option<usize>,
     cursor: Option<String>,
+    input_run_ids: Option<Vec<String>>,
     max_chars: Option<usize>,
 }
 
@@ -103,7 +104,7 @@ pub fn history(world: &mut World, asker: &Asker, history: History) -> Answer {
             messages(session, index, view).into_iter().map(wrap)
         });
         let delta = json!({"kind": "delta", "messages": envelopes.collect_vec(), "deltaCursor": latest});
-        return ok(both(delta, standing(world, id)));
+        return ok(both(delta, standing(world, id, history.input_run_ids)));
     }
     let offset = history.offset.unwrap_or(0);
     let (end, next) = (total.saturating_sub(offset), next_offset(offset, limit, total));
@@ -113,11 +114,11 @@ pub fn history(world: &mut World, asker: &Asker, history: History) -> Answer {
         "deltaCursor": history.offset.is_none().then_some(latest), "offset": history.offset, "nextOffset": next,
         "hasMore": next.is_some(), "totalMessages": total,
     });
-    ok(both(present(page), standing(world, id)))
+    ok(both(present(page), standing(world, id, history.input_run_ids)))
 }
 
 /// What a history tells beside its messages.
-fn standing(world: &World, id: Id) -> Value {
+fn standing(world: &World, id: Id, asked_about: Option<Vec<String>>) -> Value {
     let session = &world[id];
     let pending = session.inputs.iter().map(|input| {
         let record = json!({"senderIsOwner": true, "id": format!("pending:{}", input.run_id)});
@@ -127,12 +128,16 @@ fn standing(world: &World, id: Id) -> Value {
             "message": {"role": "user", "content": input.text, "timestamp": input.accepted_at, "__openclaw": record},
         })
     });
+    let receipts = asked_about.map(|runs| {
+        let waiting = session.inputs.iter().filter(|input| runs.contains(&input.run_id));
+        waiting.map(|input| json!({"runId": input.run_id, "state": "pending"})).collect_vec()
+    });
     let in_flight = session.run.as_ref().map(|run| {
         json!({"runId": run.id, "text": if run.streaming { run.text.as_str() } else { "" }, "startedAt": session.started_at})
     });
     present(json!({
         "pendingInputs": {"items": pending.collect_vec(), "total": session.inputs.len()},
-        "sessionInfo": Row::of(world, id), "inFlightRun": in_flight,
+        "sessionInfo": Row::of(world, id), "inFlightRun": in_flight, "inputReceipts": receipts,
     }))
 }
 

@@ -1,5 +1,6 @@
 //! Jobs that start runs on a schedule.
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::events::reads;
@@ -38,18 +39,19 @@ impl Job {
     }
 
     pub fn described(&self) -> Value {
-        let (_, agent, name) = split_key(&self.session_key);
+        let (_, agent, name) = self.session_key.splitn(3, ':').collect_tuple().unwrap_or_default();
         let last = self.runs.last().unwrap_or(&Value::Null);
         let next = self.enabled.then_some(self.next_run_at);
         let schedule = match self.schedule {
             Schedule::Daily { hour } => json!({"kind": "cron", "expr": format!("0 {hour} * * *"), "tz": "UTC"}),
             Schedule::Every(every) => json!({"kind": "every", "everyMs": every, "anchorMs": 0}),
         };
+        let errors = self.runs.iter().rev().take_while(|run| run["status"] == "error").count();
         let state = json!({
             "nextRunAtMs": next, "runningAtMs": self.running.as_ref().map(|(_, since)| since),
             "lastRunAtMs": last["runAtMs"], "lastRunStatus": last["status"], "lastStatus": last["status"],
             "lastDurationMs": last["durationMs"], "lastError": last["error"],
-            "consecutiveErrors": self.runs.iter().rev().take_while(|run| run["status"] == "error").count(),
+            "consecutiveErrors": last.is_object().then_some(errors),
         });
         json!({
             "id": self.id, "agentId": agent, "name": self.name, "enabled": self.enabled, "schedule": schedule,
@@ -58,10 +60,6 @@ impl Job {
             "state": present(state),
         })
     }
-}
-
-fn split_key(key: &str) -> (&str, &str, &str) {
-    itertools::Itertools::collect_tuple(key.splitn(3, ':')).unwrap_or(("agent", "main", key))
 }
 
 impl World {
@@ -141,7 +139,7 @@ impl World {
         };
         let finished = present(json!({
             "action": "finished", "status": if error.is_some() { "error" } else { "ok" }, "error": error,
-            "summary": session.last_words().filter(|_| error.is_none()), "runId": run.id, "runAtMs": began,
+            "summary": session.last_words().filter(|_| session.status == Some(Status::Done)), "runId": run.id, "runAtMs": began,
             "durationMs": self.now - began, "nextRunAtMs": job.next_run_at, "sessionKey": session.key,
             "sessionId": session.session_id, "model": session.model().name, "provider": session.model().provider,
             "usage": {"input_tokens": run.usage.input, "output_tokens": run.usage.output, "total_tokens": run.usage.total()},

@@ -24,6 +24,7 @@ impl World {
     pub(super) fn changed_with(&mut self, id: Id, mut head: Value) {
         self.touch(id);
         head["ts"] = self.now.into();
+        head["hasAutomation"] = self.jobs.iter().any(|job| job.enabled && job.session_key() == self[id].key).into();
         // A swarm note puts its own `kind` here.
         head["kind"] = head.get("kind").cloned().unwrap_or("direct".into());
         self.broadcast("sessions.changed", subscribed, |world| raw(both(head, About::family(world, id))));

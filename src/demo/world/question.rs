@@ -49,7 +49,7 @@ impl World {
         else {
             return;
         };
-        question.record["status"] = outcome["status"].clone();
+        question.record = json!(both(&question.record, outcome));
         let caller = question.caller;
         let resolved = both(json!({"id": question_id}), outcome);
         self.broadcast("question.resolved", |client| client.may(Scope::Questions), |_| resolved);

@@ -8,6 +8,10 @@ use super::run::Ending;
 use super::{Body, Id, Millis, World};
 use crate::demo::scripts::{self, Quirk};
 
+/// As a row has it, cut in the middle.
+const INTERRUPTED: &str = "Subagent execution was interrupted by a Gateway res ... istory and uncertain tool outcomes, \
+    then continue the child with a follow-up or assign replacement work.";
+
 /// What came of an abort.
 pub enum Stopping {
     /// Names the runs that ended, queued ones included.
@@ -74,7 +78,7 @@ impl World {
                 Some(spawn) => spawn.reported = true,
                 None => self[id].announcements.clear(),
             }
-            self.end(id, Ending::Failed("Subagent run was interrupted by a gateway restart.".into()));
+            self.end(id, Ending::Failed(INTERRUPTED.into()));
         }
         self.approvals.clear();
         self.receipts.clear();
