@@ -70,7 +70,8 @@ fn record(gateway: &Gateway) -> (Shapes, usize) {
     let gate =
         it.client.event("session.tool", |event| event["sessionKey"] == flow.key && event["data"]["phase"] == "result");
     let token = &gate["data"]["result"]["details"]["requiresApproval"]["resumeToken"];
-    let resume = json!({"name": "lobster", "sessionKey": flow.key, "args": {"action": "resume", "approve": true, "token": token}});
+    let args = json!({"action": "resume", "approve": true, "token": token});
+    let resume = json!({"name": "lobster", "sessionKey": flow.key, "args": args});
     it.call("tools.invoke", resume.clone());
     it.call("tools.invoke", resume);
 

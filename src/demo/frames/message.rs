@@ -167,7 +167,9 @@ fn reply(model: Model, usage: Usage, stop_reason: &str) -> Value {
         "api": "openai-completions", "provider": model.provider, "model": model.name, "stopReason": stop_reason,
         "usage": {
             "input": usage.input, "output": usage.output, "totalTokens": usage.total(), "cacheRead": 0, "cacheWrite": 0,
-            "cost": {"input": cost.input, "output": cost.output, "cacheRead": 0, "cacheWrite": 0, "total": cost.total()},
+            "cost": {
+                "input": cost.input, "output": cost.output, "cacheRead": 0, "cacheWrite": 0, "total": cost.total(),
+            },
         },
     })
 }

@@ -9,8 +9,8 @@ use crate::demo::world::{Asker, World};
 
 pub fn list() -> Answer {
     ok(json!({
-        "defaultId": "main", "ownership": "explicit", "selectionRequired": true, "mainKey": "main", "scope": "per-sender",
-        "agents": [{"id": "main"}, {"id": "coder"}],
+        "defaultId": "main", "ownership": "explicit", "selectionRequired": true, "mainKey": "main",
+        "scope": "per-sender", "agents": [{"id": "main"}, {"id": "coder"}],
     }))
 }
 
@@ -35,7 +35,8 @@ pub fn folder(world: &mut World, _: &Asker, Place { agent_id, path, offset, limi
     let entries = inside.sorted().unique_by(|entry| entry.1).collect_vec();
     let page = entries.iter().skip(offset).take(limit.unwrap_or(250)).map(|&(is_file, name, size, updated_at)| {
         let kind = if is_file { "file" } else { "directory" };
-        present(json!({"path": format!("{prefix}{name}"), "name": name, "kind": kind, "size": size, "updatedAtMs": updated_at}))
+        let path = format!("{prefix}{name}");
+        present(json!({"path": path, "name": name, "kind": kind, "size": size, "updatedAtMs": updated_at}))
     });
     let parent = (!path.is_empty()).then(|| path.rsplit_once('/').map_or("", |(parent, _)| parent));
     ok(present(json!({

@@ -133,7 +133,8 @@ fn standing(world: &World, id: Id, asked_about: Option<Vec<String>>) -> Value {
         waiting.map(|input| json!({"runId": input.run_id, "state": "pending"})).collect_vec()
     });
     let in_flight = session.run.as_ref().map(|run| {
-        json!({"runId": run.id, "text": if run.streaming { run.text.as_str() } else { "" }, "startedAt": session.started_at})
+        let text = if run.streaming { run.text.as_str() } else { "" };
+        json!({"runId": run.id, "text": text, "startedAt": session.started_at})
     });
     present(json!({
         "pendingInputs": {"items": pending.collect_vec(), "total": session.inputs.len()},

@@ -14,8 +14,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::frames::{Answer, Refusal, Request};
+use super::world::ApprovalKind::{Exec, Plugin, System};
 use super::world::Scope::{Admin, Approvals, Questions, Read, Write};
-use super::world::{ApprovalKind, Asker, ClientId, Scope, World};
+use super::world::{Asker, ClientId, Scope, World};
 use super::{Dialect, Fault, millis};
 
 /// `None` when the answer comes later, or never.
@@ -70,9 +71,9 @@ const METHODS: &[Method] = &[
     Method("chat.history", Read, HISTORY, now!(chat::history)),
     Method("chat.message.get", Read, "sessionKey agentId messageId maxChars", now!(chat::message)),
     Method("tools.invoke", Write, "name args sessionKey agentId confirm idempotencyKey", later!(tools::invoke)),
-    Method("exec.approval.list", Approvals, "", |world, asker, _| Some(approvals::list(world, asker, ApprovalKind::Exec))),
-    Method("plugin.approval.list", Approvals, "", |world, asker, _| Some(approvals::list(world, asker, ApprovalKind::Plugin))),
-    Method("openclaw.approval.list", Approvals, "", |world, asker, _| Some(approvals::list(world, asker, ApprovalKind::System))),
+    Method("exec.approval.list", Approvals, "", |world, asker, _| Some(approvals::list(world, asker, Exec))),
+    Method("plugin.approval.list", Approvals, "", |world, asker, _| Some(approvals::list(world, asker, Plugin))),
+    Method("openclaw.approval.list", Approvals, "", |world, asker, _| Some(approvals::list(world, asker, System))),
     Method("exec.approval.request", Approvals, EXEC, now!(approvals::request)),
     Method("plugin.approval.request", Approvals, PLUGIN, now!(approvals::request)),
     Method("question.request", Questions, "questions agentId sessionKey runId timeoutMs", now!(approvals::pose)),

@@ -43,8 +43,8 @@ pub fn usage(world: &mut World, _: &Asker, ask: Ask) -> Answer {
     ok(json!({
         "updatedAt": world.now,
         "sessions": [{
-            "key": ask.key, "sessionId": session.session_id, "agentId": session.agent(), "updatedAt": session.updated_at(),
-            "modelProvider": model.provider, "model": model.name,
+            "key": ask.key, "sessionId": session.session_id, "agentId": session.agent(),
+            "updatedAt": session.updated_at(), "modelProvider": model.provider, "model": model.name,
             "usage": read.map(|_| both(&totals, json!({"modelUsage": by_model.as_slice()}))),
         }],
         "totals": totals,

@@ -171,7 +171,8 @@ impl Phase {
         let lanes = json!(self.lanes.iter().map(|lane| [&lane.script.name, &lane.task]).collect_vec());
         let (title, log) = (json!(self.title), json!(self.log));
         format!(
-            "phase({title});\nlog({log});\nawait Promise.allSettled({lanes}.map(([label, task]) => agents.run(task, {{ label }})));"
+            "phase({title});\nlog({log});\n\
+             await Promise.allSettled({lanes}.map(([label, task]) => agents.run(task, {{ label }})));"
         )
     }
 }

@@ -81,7 +81,8 @@ fn checkpoint(batches: usize) -> Call {
     };
     let text = format!(
         "# Node 24 migration\n\n{} of 40 packages are green.\n\n| Batch | Packages | CI |\n| --- | --- | --- |\n{}\n\n\
-         ## Decisions\n\n- Leaves first, so that no package waits for another.\n- Native addons are rebuilt, not pinned.\n",
+         ## Decisions\n\n- Leaves first, so that no package waits for another.\n\
+         - Native addons are rebuilt, not pinned.\n",
         done.len(),
         packages().chunks(BATCH).enumerate().map(row).join("\n"),
     );

@@ -182,11 +182,16 @@ fn hostile(name: &str) -> Vec<Step> {
     let question =
         json!({"id": "q", "header": HOSTILE, "question": text(), "options": [{"label": HOSTILE}, {"label": "No"}]});
     let gate = Pipeline { source: text(), items: json!([text()]), prompt: text(), previewed: true, effect: text() };
+    // Markdown and HTML can also spell an escape as an entity.
+    let card = format!(
+        "# {HOSTILE}\n\n<progress aria-label=\"{HOSTILE}&#27;[2J\" value=1 max=2></progress>\n\n\
+         &#27;]0;pwned&#7; [{HOSTILE}](http://pwned.invalid/&#27;) `{HOSTILE}`"
+    );
     let lanes = vec![child("lane", vec![say(text()).lasting(f64::INFINITY)])];
     vec![
         say(text()).and([
             Call::Goal { objective: text(), budget: 1_000_000 },
-            Call::card(format!("# {HOSTILE}\n\n<progress aria-label=\"{HOSTILE}&#27;[2J\" value=1 max=2></progress>\n\n[{HOSTILE}](http://x/&#27;]0;pwned&#7;) `{HOSTILE}`"), &[HOSTILE], 0),
+            Call::card(card, &[HOSTILE], 0),
             Call::Write { path: format!("{HOSTILE}.md").replace('/', "-"), text: text() },
             Call::Automate { name: format!("{name} {HOSTILE}"), hour: 8, message: text() },
             Call::exec(text(), 0.0, Err(&text())),

@@ -115,7 +115,8 @@ impl World {
             Permission::Plugin { title, description } => (
                 ApprovalKind::Plugin,
                 json!({
-                    "pluginId": "mail", "title": title, "description": description, "severity": "warning", "toolName": call.name,
+                    "pluginId": "mail", "title": title, "description": description, "severity": "warning",
+                    "toolName": call.name,
                 }),
             ),
             Permission::System { description } => (

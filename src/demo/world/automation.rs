@@ -139,10 +139,13 @@ impl World {
         };
         let finished = present(json!({
             "action": "finished", "status": if error.is_some() { "error" } else { "ok" }, "error": error,
-            "summary": session.last_words().filter(|_| session.status == Some(Status::Done)), "runId": run.id, "runAtMs": began,
+            "summary": session.last_words().filter(|_| session.status == Some(Status::Done)),
+            "runId": run.id, "runAtMs": began,
             "durationMs": self.now - began, "nextRunAtMs": job.next_run_at, "sessionKey": session.key,
             "sessionId": session.session_id, "model": session.model().name, "provider": session.model().provider,
-            "usage": {"input_tokens": run.usage.input, "output_tokens": run.usage.output, "total_tokens": run.usage.total()},
+            "usage": {
+                "input_tokens": run.usage.input, "output_tokens": run.usage.output, "total_tokens": run.usage.total(),
+            },
         }));
         let entry = json!(both(json!({"ts": self.now, "jobId": job.id, "jobName": job.name}), &finished));
         self.jobs[index].runs.push(entry);

@@ -12,6 +12,7 @@ mod session;
 mod stop;
 mod swarm;
 mod tools;
+mod workflow;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};

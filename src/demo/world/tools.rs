@@ -10,6 +10,7 @@ use crate::demo::scripts::{Call, Card};
 
 /// A longer result is stored with its middle cut out.
 const STORED_CHARS: usize = 64_000;
+const OMISSION: &str = "\n\n⚠️ [... middle content omitted — showing head and tail ...]\n\n";
 
 pub struct Output {
     pub text: String,
@@ -35,7 +36,7 @@ impl Output {
         if self.text.len() > STORED_CHARS {
             let head = self.text.floor_char_boundary(STORED_CHARS * 3 / 4);
             let tail = self.text.floor_char_boundary(self.text.len() - STORED_CHARS / 4);
-            self.text.replace_range(head..tail, "\n\n⚠️ [... middle content omitted — showing head and tail ...]\n\n");
+            self.text.replace_range(head..tail, OMISSION);
             self.details = json!({"persistedDetailsTruncated": true, "status": self.details["status"]});
         }
         self
