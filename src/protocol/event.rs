@@ -104,7 +104,7 @@ pub enum NoteKind {
 }
 
 /// Its `session` is a partial row without `hasActiveRun`, so it is not read.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ToolEvent {
     pub session_key: Key,
@@ -114,7 +114,7 @@ pub struct ToolEvent {
     data: ToolData,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 struct ToolData {
     phase: String,
@@ -141,7 +141,7 @@ impl ToolEvent {
 }
 
 /// A run's text as it streams.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ChatEvent {
     pub session_key: Key,

@@ -160,6 +160,27 @@ pub enum GoalStatus {
     Other(String),
 }
 
+impl Goal {
+    pub fn is_open(&self) -> bool {
+        self.status != GoalStatus::Complete
+    }
+}
+
+impl GoalStatus {
+    /// The gateway's own word. Untrusted.
+    pub fn word(&self) -> &str {
+        match self {
+            Self::Active => "active",
+            Self::Paused => "paused",
+            Self::Blocked => "blocked",
+            Self::UsageLimited => "usage_limited",
+            Self::BudgetLimited => "budget_limited",
+            Self::Complete => "complete",
+            Self::Other(word) => word,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Address {
@@ -208,6 +229,22 @@ pub struct Page {
     pub sessions: Vec<Row>,
     pub total_count: Option<usize>,
     pub next_offset: Option<usize>,
+}
+
+/// One row, without `hasActiveRun`: good for learning that a session exists.
+#[derive(Serialize)]
+pub struct Describe<'a> {
+    pub key: &'a str,
+}
+
+impl Request for Describe<'_> {
+    const METHOD: &'static str = "sessions.describe";
+    type Reply = Described;
+}
+
+#[derive(Deserialize)]
+pub struct Described {
+    pub session: Option<Row>,
 }
 
 /// Starts `sessions.changed`, and lists the first page.

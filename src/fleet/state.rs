@@ -1,0 +1,113 @@
+//! One word for where a session stands.
+
+use serde::Serialize;
+
+use super::session::{Presence, Session};
+use crate::protocol::session::{RunStatus, SubagentRunState};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(into = "&str")]
+pub enum State {
+    /// Waits for a person.
+    Blocked,
+    Running,
+    Queued,
+    /// Has no run of its own, but descendants that do.
+    Waiting,
+    /// Yielded, with no child left to wake it.
+    Stranded,
+    /// Marked as running, with no run.
+    Lost,
+    /// Cut off by a restart of the gateway.
+    Interrupted,
+    Failed,
+    Timeout,
+    Killed,
+    Done,
+    /// The gateway gave a status that this creel does not know.
+    Unknown,
+    #[default]
+    Idle,
+}
+
+impl State {
+    /// Its own run decides, then its descendants, and only then how its last run ended.
+    pub fn of(session: &Session, active_below: usize, waits_on_person: bool) -> Self {
+        if waits_on_person {
+            Self::Blocked
+        } else if session.is_running() {
+            Self::Running
+        } else if session.is_active() {
+            Self::Queued
+        } else if active_below > 0 {
+            Self::Waiting
+        } else {
+            Self::at_rest(session)
+        }
+    }
+
+    /// How its last run ended.
+    pub fn at_rest(session: &Session) -> Self {
+        let row = &session.row;
+        let blames_restart = |error: &str| error.contains("interrupted") && error.contains("restart");
+        match row.status {
+            Some(RunStatus::Done) => Self::Done,
+            Some(RunStatus::Killed) => Self::Killed,
+            Some(RunStatus::Timeout) => Self::Timeout,
+            Some(RunStatus::Failed) if row.last_run_error.as_deref().is_some_and(blames_restart) => Self::Interrupted,
+            Some(RunStatus::Failed) => Self::Failed,
+            Some(RunStatus::Other) => Self::Unknown,
+            _ if row.subagent_run_state == Some(SubagentRunState::Interrupted) => Self::Interrupted,
+            _ if session.presence == Presence::Deleted => Self::Unknown,
+            Some(RunStatus::Running | RunStatus::Queued) => Self::Lost,
+            // A run that ends and leaves no status has yielded.
+            None if row.ended_at.is_some() => Self::Stranded,
+            None => Self::Idle,
+        }
+    }
+
+    /// Its run is over, for better or worse.
+    pub fn is_terminal(self) -> bool {
+        matches!(self, Self::Done | Self::Failed | Self::Timeout | Self::Killed | Self::Interrupted)
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Blocked => "blocked",
+            Self::Running => "running",
+            Self::Queued => "queued",
+            Self::Waiting => "waiting",
+            Self::Stranded => "stranded",
+            Self::Lost => "lost",
+            Self::Interrupted => "interrupted",
+            Self::Failed => "failed",
+            Self::Timeout => "timeout",
+            Self::Killed => "killed",
+            Self::Done => "done",
+            Self::Unknown => "unknown",
+            Self::Idle => "idle",
+        }
+    }
+
+    pub fn glyph(self) -> &'static str {
+        match self {
+            Self::Blocked => "◆",
+            Self::Running => "●",
+            Self::Queued => "○",
+            Self::Waiting => "◐",
+            Self::Stranded | Self::Lost | Self::Interrupted => "▲",
+            Self::Failed => "✗",
+            Self::Timeout => "◔",
+            Self::Killed => "⊘",
+            Self::Done => "✓",
+            Self::Unknown => "?",
+            Self::Idle => "·",
+        }
+    }
+}
+
+impl From<State> for &str {
+    fn from(state: State) -> Self {
+        state.word()
+    }
+}
