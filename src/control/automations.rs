@@ -37,14 +37,16 @@ impl Change {
         match self {
             Self::Run => (format!("Run {name} now?"), "It runs once, on top of its schedule.".into()),
             Self::Enable => (format!("Enable {name}?"), format!("It will run {schedule}.")),
-            Self::Disable => (format!("Disable {name}?"), "It will not run on schedule until it is enabled again.".into()),
+            Self::Disable => {
+                (format!("Disable {name}?"), "It will not run on schedule until it is enabled again.".into())
+            }
         }
     }
 }
 
 pub async fn refresh(link: &Link) -> Result<(), CallError> {
     let (jobs, scheduler) = tokio::join!(list(link), link.call(&GetScheduler {}));
-    let defaults = link.hello().map(|hello| hello.snapshot.session_defaults.clone()).unwrap_or_default();
+    let defaults = link.hello().and_then(|hello| hello.snapshot.session_defaults.clone()).unwrap_or_default();
     link.update(|fleet| {
         let automations = &mut fleet.automations;
         automations.scheduler_off = scheduler.is_ok_and(|scheduler| !scheduler.enabled);
@@ -81,7 +83,8 @@ pub async fn change(link: &Link, id: &str, change: Change) -> Result<(), CallErr
 async fn request(link: &Link, id: String, change: Change) -> Result<(), CallError> {
     let objection = if change == Change::Run {
         let receipt = link.call(&RunNow { id }).await?;
-        (!receipt.enqueued && !receipt.ran).then(|| receipt.reason.unwrap_or_else(|| "not run".into()).replace('-', " "))
+        (!receipt.enqueued && !receipt.ran)
+            .then(|| receipt.reason.unwrap_or_else(|| "not run".into()).replace('-', " "))
     } else {
         let enabled = change == Change::Enable;
         let job = link.call(&UpdateJob { id, patch: JobPatch { enabled } }).await?;

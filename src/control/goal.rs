@@ -54,7 +54,9 @@ impl Change {
             (Self::Start, Some(_)) => Some("the session has a goal already; edit it, or clear it first"),
             (_, Some(GoalStatus::Complete)) => Some("the goal is complete; clear it to start another"),
             (Self::Pause, Some(GoalStatus::Paused)) => Some("the goal is paused already"),
-            (Self::Resume, Some(GoalStatus::Active)) => Some("the goal is active already; send a message to prompt the agent"),
+            (Self::Resume, Some(GoalStatus::Active)) => {
+                Some("the goal is active already; send a message to prompt the agent")
+            }
             _ => None,
         }
     }
@@ -129,7 +131,11 @@ mod tests {
     fn only_changes_that_make_sense_are_offered() {
         let offered = |status: Option<GoalStatus>| {
             let goal = status.map(|status| Goal { status, ..Goal::default() });
-            Change::ALL.iter().filter(|it| it.objection(goal.as_ref()).is_none()).map(|it| it.verb()).collect::<Vec<_>>()
+            Change::ALL
+                .iter()
+                .filter(|it| it.objection(goal.as_ref()).is_none())
+                .map(|it| it.verb())
+                .collect::<Vec<_>>()
         };
         assert_eq!(offered(None), ["start"]);
         assert_eq!(offered(Some(GoalStatus::Active)), ["edit", "pause", "complete", "clear"]);
@@ -139,7 +145,8 @@ mod tests {
 
     #[test]
     fn a_limited_goal_says_that_resuming_spends_more() {
-        let goal = Goal { status: GoalStatus::BudgetLimited, tokens_used: 5200, token_budget: Some(5000), ..Goal::default() };
+        let goal =
+            Goal { status: GoalStatus::BudgetLimited, tokens_used: 5200, token_budget: Some(5000), ..Goal::default() };
         assert_eq!(
             explain(&goal).unwrap(),
             "It has used 5.2k tokens of a budget of 5.0k. Resuming starts a run now, with a fresh budget of 5.0k tokens."

@@ -6,7 +6,7 @@ use super::{Activity, Link};
 use crate::fleet::State;
 use crate::fleet::transcript::Delivery;
 use crate::gateway::CallError;
-use crate::journal::Record;
+use crate::journal::history::Record;
 use crate::protocol::Millis;
 use crate::protocol::event::ChatState;
 use crate::protocol::session::Key;
@@ -46,7 +46,8 @@ pub async fn send(link: &Link, session: &Key, text: &str, ticket: Ticket, is_ret
         (Chat::from(fleet.tree.address(session)), fleet.tree.get(session).is_some_and(|it| it.is_active()))
     };
     let (link, delivery) = (link.clone(), Delivery::Accepted);
-    let mut sent = Sent { link, chat, ticket, session_was_busy, activity, delivery, is_checked: false, streaming: None };
+    let mut sent =
+        Sent { link, chat, ticket, session_was_busy, activity, delivery, is_checked: false, streaming: None };
     if is_retry && let Some(delivery) = sent.look().await? {
         return Ok(Sent { delivery, ..sent });
     }
@@ -98,7 +99,9 @@ impl Sent {
             let page = self.link.call(&request).await?;
             let is_before = |at| at < self.ticket.issued_at_ms - CLOCK_SLACK;
             match (Delivery::of(id, &page, self.session_was_busy), page.next_offset) {
-                (None, Some(next)) if next > request.offset && !page.messages.iter().any(|it| is_before(it.recorded_at())) => {
+                (None, Some(next))
+                    if next > request.offset && !page.messages.iter().any(|it| is_before(it.recorded_at())) =>
+                {
                     (request.offset, request.limit) = (next, 500);
                 }
                 (found, _) => return Ok(found),
@@ -131,7 +134,13 @@ pub async fn create(link: &Link, agent: &str, label: &str, ticket: &Ticket) -> R
 }
 
 /// Puts an action in the history, whatever came of it.
-pub(super) fn journal(link: &Link, action: &str, session: Option<&Key>, subject: &str, result: Result<&str, &CallError>) {
+pub(super) fn journal(
+    link: &Link,
+    action: &str,
+    session: Option<&Key>,
+    subject: &str,
+    result: Result<&str, &CallError>,
+) {
     let outcome = result.unwrap_or_else(|error| if error.outcome_unknown() { "unknown" } else { "refused" });
     link.journal.record(Record {
         session: session.map(|key| key.to_string()),

@@ -26,7 +26,10 @@ const PACE: Duration = Duration::from_millis(100);
 pub enum Wish {
     Part(Part),
     /// The rest of the message that was cut at `seq`.
-    Rest { seq: u64, id: String },
+    Rest {
+        seq: u64,
+        id: String,
+    },
 }
 
 #[derive(Default)]
@@ -127,7 +130,8 @@ async fn grant(link: &Link, session: &Key, shared: &Shared, wish: Wish) -> Resul
         Wish::Part(part) => {
             let read = shared.reading.lock().transcript.plan(part);
             let (offset, limit) = (read.offset, read.limit);
-            let page = link.call(&ReadChat { chat, offset, limit, max_chars: PAGE_CHARS, input_run_ids: Vec::new() }).await?;
+            let page =
+                link.call(&ReadChat { chat, offset, limit, max_chars: PAGE_CHARS, input_run_ids: Vec::new() }).await?;
             shared.reading.lock().transcript.absorb(read, page);
         }
         Wish::Rest { seq, id } => {

@@ -1,0 +1,54 @@
+//! What an operator can have done along with a kill, so that the work does not come back.
+
+use futures_util::future::join_all;
+
+use super::kill::Ask;
+use super::{Link, automations};
+use crate::protocol::session::Key;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Also {
+    pub disable_automations: bool,
+    pub deny_gates: bool,
+}
+
+impl Also {
+    /// A sentence for each thing that was done, or could not be. Untrusted.
+    pub async fn carry_out(self, link: &Link, roots: &[Key], ask: Ask) -> Vec<Result<String, String>> {
+        let (disabled, denied) = tokio::join!(self.disable(link, roots), self.deny(link, roots, ask));
+        [disabled, denied].concat()
+    }
+
+    async fn disable(self, link: &Link, roots: &[Key]) -> Vec<Result<String, String>> {
+        // Read even when none is to be disabled, so that the report can name those that will fire again.
+        let read = automations::refresh(link).await;
+        if !self.disable_automations || link.listed().await.is_err() {
+            return vec![];
+        }
+        if let Err(error) = read {
+            return vec![Err(format!("The automations could not be read, so none was disabled: {error}."))];
+        }
+        let jobs: Vec<_> =
+            link.fleet().forecast(roots).automations.iter().map(|job| (job.id.clone(), job.name.clone())).collect();
+        join_all(jobs.into_iter().map(|(id, name)| async move {
+            match automations::set_enabled(link, &id, false).await {
+                Ok(()) => Ok(format!("Disabled {name}.")),
+                Err(error) => Err(format!("{name} may still be enabled: {error}.")),
+            }
+        }))
+        .await
+    }
+
+    async fn deny(self, link: &Link, roots: &[Key], ask: Ask) -> Vec<Result<String, String>> {
+        if !self.deny_gates {
+            return vec![];
+        }
+        for root in roots {
+            if let Err(trouble) = link.read_subtree(root).await {
+                return vec![Err(format!("No gate was denied: {}.", trouble.problem))];
+            }
+        }
+        let gates: Vec<_> = link.fleet().forecast(roots).gates.into_iter().cloned().collect();
+        gates.into_iter().map(|gate| Err(format!("{} was not denied {:?}", gate.prompt, ask.reason))).collect()
+    }
+}

@@ -1,0 +1,291 @@
+//! A kill that holds: abort, read again, abort what survived or was born, until the subtree stays quiet.
+
+use std::collections::HashMap;
+use std::pin::pin;
+use std::time::Duration;
+
+use futures_util::future::{Fuse, FusedFuture};
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use serde::Serialize;
+use tokio::time::{Instant, sleep_until};
+
+pub use super::aftermath::Also;
+use super::{Link, listing};
+use crate::fleet::forecast::Named;
+use crate::gateway::CallError;
+use crate::journal::history::Record;
+use crate::protocol::session::{AbortTree, Key};
+use crate::text;
+
+/// What is typed to confirm killing everything.
+pub const PHRASE: &str = "kill all";
+
+const DEADLINE: Duration = Duration::from_secs(60);
+/// The gateway's own cascade took 4.3 s for 35 agents.
+const ABORT_PATIENCE: Duration = Duration::from_secs(15);
+/// How long the gateway's cascade may work before each survivor is aborted by itself.
+const HEAD_START: Duration = Duration::from_secs(2);
+const RETRY_AFTER: Duration = Duration::from_millis(700);
+/// How long a subtree must stay quiet. A child's last result wakes its parent within about a second.
+const QUIET: Duration = Duration::from_secs(2);
+/// Refusals, or acknowledgements with no effect, after which a session is named as a survivor.
+const REFUSALS: u32 = 3;
+const ACKNOWLEDGEMENTS: u32 = 12;
+
+/// What History keeps of how an action was asked for.
+#[derive(Clone, Debug, Default)]
+pub struct Ask {
+    pub shown: String,
+    pub reason: Option<String>,
+    /// Who asked, if not the user.
+    pub who: Option<&'static str>,
+}
+
+impl Ask {
+    pub(super) fn record(
+        self,
+        link: &Link,
+        action: &str,
+        key: &str,
+        name: &str,
+        outcome: &str,
+        detail: String,
+    ) -> Record {
+        let record = Record::new(&link.id, action);
+        Record {
+            who: self.who.map_or(record.who.clone(), str::to_owned),
+            session: Some(key.into()),
+            subject: name.into(),
+            outcome: outcome.into(),
+            detail,
+            reason: self.reason,
+            shown: self.shown,
+            ..record
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Report {
+    /// Every session that had a run at some point of the kill.
+    pub lanes: Vec<Lane>,
+    /// `None` while the kill goes on.
+    pub verdict: Option<Verdict>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// A fresh read of the gateway found nothing running or queued.
+    Verified,
+    Survivors,
+    /// The gateway could not be read again.
+    Unknown(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Lane {
+    #[serde(flatten)]
+    pub session: Named,
+    pub fate: Fate,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error, Serialize)]
+#[serde(into = "String")]
+pub enum Fate {
+    #[error("still running")]
+    Running,
+    #[error("ended")]
+    Ended,
+    #[error("refused: {0}")]
+    Refused(String),
+    #[error("the abort timed out")]
+    TimedOut,
+}
+
+impl From<Fate> for String {
+    fn from(fate: Fate) -> Self {
+        fate.to_string()
+    }
+}
+
+impl Report {
+    pub fn killed(&self) -> impl Iterator<Item = &Named> {
+        self.lanes.iter().filter(|lane| lane.fate == Fate::Ended).map(|lane| &lane.session)
+    }
+
+    pub fn survivors(&self) -> impl Iterator<Item = &Lane> {
+        self.lanes.iter().filter(|lane| lane.fate != Fate::Ended)
+    }
+
+    pub fn is_verified(&self) -> bool {
+        self.verdict == Some(Verdict::Verified)
+    }
+
+    /// Takes back "verified": these sessions have woken, or, with `None`, the watch was cut short.
+    pub fn revoke(&mut self, woken: Option<Vec<Named>>) {
+        self.verdict =
+            Some(woken.as_ref().map_or(Verdict::Unknown("the connection was lost".into()), |_| Verdict::Survivors));
+        for session in woken.into_iter().flatten() {
+            self.lanes.retain(|lane| lane.session.key != session.key);
+            self.lanes.push(Lane { session, fate: Fate::Running });
+        }
+    }
+
+    pub fn word(&self) -> &'static str {
+        match self.verdict {
+            None => "killing",
+            Some(Verdict::Verified) => "verified",
+            Some(Verdict::Survivors) => "survivors",
+            Some(Verdict::Unknown(_)) => "unknown",
+        }
+    }
+
+    /// Untrusted.
+    pub fn sentence(&self) -> String {
+        let ended = text::plural(self.killed().count(), "session", "sessions");
+        let survivors = Named::list(self.survivors().map(|lane| &lane.session));
+        match &self.verdict {
+            None if survivors.is_empty() => format!("{ended} ended. Checking that nothing wakes…"),
+            None => format!("Killing: {} of {} ended…", self.killed().count(), self.lanes.len()),
+            Some(Verdict::Verified) => format!("Kill verified: {ended} ended, and nothing runs or is queued."),
+            Some(Verdict::Survivors) => format!("The kill left survivors: {survivors}. {ended} ended."),
+            Some(Verdict::Unknown(why)) => format!("The outcome of the kill is unknown: {why}."),
+        }
+    }
+}
+
+/// The aborts sent to one session.
+#[derive(Default)]
+struct Efforts {
+    /// Its place in the report, once it has been seen with a run.
+    lane: Option<usize>,
+    in_flight: bool,
+    not_before: Option<Instant>,
+    refusals: u32,
+    acknowledgements: u32,
+    failure: Option<Fate>,
+}
+
+impl Efforts {
+    fn is_spent(&self) -> bool {
+        self.refusals >= REFUSALS || self.acknowledgements >= ACKNOWLEDGEMENTS || self.failure == Some(Fate::TimedOut)
+    }
+
+    fn note(&mut self, answer: Result<(), CallError>) {
+        (self.in_flight, self.not_before) = (false, Some(Instant::now() + RETRY_AFTER));
+        self.failure = match answer {
+            Ok(()) => {
+                self.acknowledgements += 1;
+                None
+            }
+            Err(CallError::TimedOut) => Some(Fate::TimedOut),
+            Err(error) => {
+                self.refusals += 1;
+                Some(Fate::Refused(error.to_string()))
+            }
+        };
+    }
+}
+
+struct Kill<'a> {
+    link: &'a Link,
+    roots: &'a [Key],
+    efforts: HashMap<Key, Efforts>,
+    report: Report,
+}
+
+/// Kills the sessions and all that they spawned. `show` is told of each step.
+pub async fn kill(link: &Link, roots: &[Key], ask: Ask, show: impl FnMut(&Report)) -> Report {
+    let mut kill = Kill { link, roots, efforts: HashMap::new(), report: Report::default() };
+    let verdict = kill.run(show).await;
+    let report = Report { verdict: Some(verdict), ..kill.report };
+    for key in roots {
+        let name = link.fleet().tree.get(key).map_or(&**key, |session| session.name()).to_owned();
+        link.journal.record(ask.clone().record(link, "kill", key, &name, report.word(), report.sentence()));
+    }
+    report
+}
+
+/// Waits for something under these sessions to run again, and names it.
+pub async fn woken(link: &Link, roots: &[Key]) -> Option<Vec<Named>> {
+    link.until(|fleet| Some(fleet.active_under(roots)).filter(|active| !active.is_empty())).await.ok()
+}
+
+impl Kill<'_> {
+    async fn run(&mut self, mut show: impl FnMut(&Report)) -> Verdict {
+        let (link, began) = (self.link, Instant::now());
+        let mut changes = link.changes();
+        self.look();
+        let mut aborts: FuturesUnordered<_> = self.roots.iter().map(|root| self.abort(root.clone())).collect();
+        let mut reading = pin!(Fuse::terminated());
+        let mut last_stir = began;
+        loop {
+            let now = Instant::now();
+            let mut targets = self.look();
+            show(&self.report);
+            targets.retain(|key| !self.efforts[key].is_spent());
+            let cascading = self.roots.iter().any(|root| self.efforts[root].in_flight) && now < began + HEAD_START;
+            let is_due = |efforts: &Efforts| !efforts.in_flight && efforts.not_before.is_none_or(|due| due <= now);
+            for key in targets.iter().filter(|_| !cascading) {
+                if is_due(&self.efforts[key]) {
+                    aborts.push(self.abort(key.clone()));
+                }
+            }
+            if !targets.is_empty() || cascading {
+                last_stir = now;
+            }
+            let is_late = now >= began + DEADLINE;
+            if reading.is_terminated() && (is_late || now >= last_stir + QUIET) {
+                reading.set(confirm(link, now).fuse());
+            }
+            tokio::select! {
+                biased;
+                Some((key, answer)) = aborts.next() => self.efforts.entry(key).or_default().note(answer),
+                (asked_at, read) = &mut reading => {
+                    let survivors = self.look();
+                    let is_over = last_stir + QUIET <= asked_at && survivors.iter().all(|key| self.efforts[key].is_spent());
+                    match read {
+                        Err(why) => return Verdict::Unknown(why),
+                        Ok(()) if is_over && survivors.is_empty() => return Verdict::Verified,
+                        Ok(()) if is_late && survivors.is_empty() => return Verdict::Unknown("it kept waking".into()),
+                        Ok(()) if is_over || is_late => return Verdict::Survivors,
+                        Ok(()) => {}
+                    }
+                }
+                _ = changes.changed() => tokio::time::sleep(Duration::from_millis(10)).await,
+                () = sleep_until(now + Duration::from_millis(100)) => {}
+            }
+        }
+    }
+
+    /// Brings the report up to date with the fleet, and returns the sessions that have a run.
+    fn look(&mut self) -> Vec<Key> {
+        let active = self.link.fleet().active_under(self.roots);
+        self.report.lanes.iter_mut().for_each(|lane| lane.fate = Fate::Ended);
+        let lanes = &mut self.report.lanes;
+        let keys = active.into_iter().map(|session| {
+            let key = session.key.clone();
+            let efforts = self.efforts.entry(key.clone()).or_default();
+            let lane = *efforts.lane.get_or_insert_with(|| {
+                lanes.push(Lane { session, fate: Fate::Running });
+                lanes.len() - 1
+            });
+            lanes[lane].fate = efforts.failure.clone().unwrap_or(Fate::Running);
+            key
+        });
+        keys.collect()
+    }
+
+    fn abort(&mut self, key: Key) -> impl Future<Output = (Key, Result<(), CallError>)> + use<> {
+        self.efforts.entry(key.clone()).or_default().in_flight = true;
+        let link = self.link.clone();
+        let request = AbortTree::from(link.fleet().tree.address(&key));
+        async move { (key, link.call_within(&request, ABORT_PATIENCE).await.map(drop)) }
+    }
+}
+
+async fn confirm(link: &Link, asked_at: Instant) -> (Instant, Result<(), String>) {
+    let read = tokio::time::timeout(DEADLINE, listing::confirm_subtrees(link)).await;
+    (asked_at, read.unwrap_or_else(|_| Err("the gateway did not list its sessions in time".into())))
+}

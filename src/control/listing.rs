@@ -1,0 +1,114 @@
+//! Reading the gateway's list of sessions: one page in flight at a time.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use super::Link;
+use crate::gateway::CallError;
+use crate::protocol::Millis;
+use crate::protocol::session::{List, Page, Subscribe};
+
+/// Small, since the first screen waits for it.
+const FIRST_PAGE: usize = 50;
+/// About 1.5 MB. Between pages the gateway serves others, and a kill can read.
+const PAGE: usize = 1_000;
+const ACTIVE_PAGE: usize = 5_000;
+const PATIENCE: Duration = Duration::from_secs(120);
+/// After a listing, the next waits this many times as long as it took, so that relisting cannot starve a gateway.
+const REST: u32 = 5;
+
+/// How far a listing has got.
+#[derive(Clone, Copy)]
+pub(super) struct Progress {
+    began: Millis,
+    total: Option<usize>,
+    next_offset: Option<usize>,
+}
+
+/// Starts the events, and takes the newest sessions.
+pub(super) async fn subscribe(link: &Link) -> Result<Progress, CallError> {
+    let first = List::page(0, if link.mode == super::Mode::Follow { FIRST_PAGE } else { PAGE });
+    let turn = link.listing.lock().await;
+    let subscribed = link.call_within(&Subscribe(first.clone()), PATIENCE).await?;
+    drop(turn);
+    match subscribed.list {
+        Some(page) => Ok(take(link, page)),
+        None => read(link, first).await,
+    }
+}
+
+/// Lists the rest, and lists again whenever an event says only that something changed.
+pub(super) async fn keep_current(link: &Link, first_page: Progress) -> CallError {
+    let mut first_page = Some(first_page);
+    loop {
+        let began = Instant::now();
+        let listed = match first_page.take() {
+            Some(page) => list_after_first(link, page).await,
+            None => list_all(link).await,
+        };
+        let rest = sleep((began.elapsed() * REST).max(Duration::from_millis(250)));
+        match listed {
+            Ok(true) => tokio::join!(link.sessions_outdated.notified(), rest).1,
+            Ok(false) => sleep(Duration::from_millis(50)).await,
+            Err(error) => return error,
+        }
+    }
+}
+
+/// Reads afresh which sessions have a run. Afterwards the fleet has that, and everyone's lineage, right.
+pub(super) async fn confirm_subtrees(link: &Link) -> Result<(), String> {
+    link.client().map_err(|error| error.to_string())?;
+    link.listed().await.map_err(|trouble| trouble.problem)?;
+    let confirm = async {
+        if !read_active(link).await? {
+            while !list_all(link).await? {}
+        }
+        Ok(())
+    };
+    confirm.await.map_err(|error: CallError| format!("the gateway could not be read again: {error}"))
+}
+
+async fn list_after_first(link: &Link, first: Progress) -> Result<bool, CallError> {
+    // A long run can be on any page, and belongs on the first screen.
+    if first.next_offset.is_some() && link.mode == super::Mode::Follow {
+        read_active(link).await?;
+    }
+    finish(link, first).await
+}
+
+/// False if that did not settle it: 2026.8.1 refuses the question, and an ended run is simply absent.
+async fn read_active(link: &Link) -> Result<bool, CallError> {
+    match read(link, List::page(0, ACTIVE_PAGE).active_only(true)).await {
+        Ok(read) => Ok(read.next_offset.is_none() && link.fleet().agrees_on_active(read.began)),
+        Err(CallError::Refused(_)) => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
+async fn list_all(link: &Link) -> Result<bool, CallError> {
+    finish(link, read(link, List::page(0, PAGE)).await?).await
+}
+
+/// False if rows slipped between pages.
+async fn finish(link: &Link, first: Progress) -> Result<bool, CallError> {
+    let (mut last, mut offset) = (first, 0);
+    while let Some(next) = last.next_offset.filter(|&next| next > offset) {
+        offset = next;
+        last = read(link, List::page(offset, PAGE)).await?;
+    }
+    // One page is a whole snapshot, whatever its count says.
+    let total = last.total.filter(|_| offset > 0);
+    Ok(link.update(|fleet| fleet.finish_listing(first.began, total)))
+}
+
+async fn read(link: &Link, list: List) -> Result<Progress, CallError> {
+    let _turn = link.listing.lock().await;
+    Ok(take(link, link.call_within(&list, PATIENCE).await?))
+}
+
+fn take(link: &Link, page: Page) -> Progress {
+    let progress = Progress { began: page.ts, total: page.total_count, next_offset: page.next_offset };
+    link.update(|fleet| fleet.observe_page(page));
+    progress
+}
