@@ -1,0 +1,3 @@
+pub async fn run(_: &super::Flags) -> super::Outcome {
+    Err(super::Exit::Usage.because("not built yet"))
+}

@@ -1,0 +1,118 @@
+//! A kill under way, lane by lane, and the watch that is kept after it.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+use tokio::sync::watch;
+
+use super::Victims;
+use crate::control::kill::{self, Also, Ask, Fate, Report};
+use crate::fleet::forecast::Named;
+use crate::look::Role;
+use crate::text;
+use crate::tui::action::Action;
+use crate::tui::context::Context;
+use crate::tui::view::{Hint, Layer, View};
+use crate::tui::widget::{Pane, Scroll};
+
+struct Progress {
+    kills: Vec<(Victims, watch::Receiver<Report>)>,
+    ask: Ask,
+    scroll: Scroll,
+}
+
+pub(super) fn start(cx: &mut Context, victims: Vec<Victims>, also: Also, ask: Ask) {
+    let kills = victims.into_iter().map(|victims| (victims.clone(), launch(cx, victims, also, ask.clone()))).collect();
+    cx.open(Progress { kills, ask, scroll: Scroll::default() });
+}
+
+fn launch(cx: &mut Context, Victims { gateway, roots }: Victims, also: Also, ask: Ask) -> watch::Receiver<Report> {
+    let (link, remote, on) = (cx.links[gateway].clone(), cx.remote(), cx.on(gateway));
+    let hold = cx.hold(format!("A kill{on} has not been verified yet, and stops here if creel quits."));
+    let (sender, receiver) = watch::channel(Report::default());
+    tokio::spawn(async move {
+        let show = |report: &Report| {
+            if *sender.borrow() != *report {
+                sender.send_replace(report.clone());
+                remote.redraw();
+            }
+        };
+        let (report, extras) =
+            tokio::join!(kill::kill(&link, &roots, ask.clone(), show), also.carry_out(&link, &roots, ask));
+        show(&report);
+        drop(hold);
+        let went_well = report.is_verified() && extras.iter().all(Result::is_ok);
+        let sentences: Vec<_> =
+            [report.sentence()].into_iter().chain(extras.into_iter().map(|it| it.unwrap_or_else(|it| it))).collect();
+        let said =
+            if on.is_empty() { sentences.join(" ") } else { format!("{}: {}", link.name(), sentences.join(" ")) };
+        remote.call(move |cx| if went_well { cx.say(Role::Success, said) } else { cx.alert(said) });
+        if report.is_verified()
+            && let Some(woken) = kill::woken(&link, &roots).await
+        {
+            remote.call(move |cx| cx.alert(format!("Running again after its kill{on}: {}.", Named::list(&woken))));
+        }
+    });
+    receiver
+}
+
+impl Progress {
+    fn unfinished(&self) -> Vec<Victims> {
+        let has_failed = |report: &Report| report.verdict.is_some() && !report.is_verified();
+        self.kills
+            .iter()
+            .filter(|(_, report)| has_failed(&report.borrow()))
+            .map(|(victims, _)| victims.clone())
+            .collect()
+    }
+}
+
+impl View for Progress {
+    fn layer(&self) -> Layer {
+        Layer::Popup
+    }
+
+    fn update(&mut self, cx: &mut Context) {
+        if self.kills.iter().all(|(_, report)| report.borrow().is_verified()) {
+            cx.close();
+        }
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Context) {
+        let theme = &cx.theme;
+        let mut lines = vec![];
+        for (victims, report) in &self.kills {
+            let report = report.borrow();
+            let name =
+                if cx.links.len() > 1 { format!("{}: ", cx.links[victims.gateway].name()) } else { String::new() };
+            lines.push(Line::from(name + &report.sentence()).bold());
+            let ended = report.lanes.iter().filter(|lane| lane.fate == Fate::Ended);
+            lines.extend(report.survivors().chain(ended).take(500).map(|lane| {
+                let (role, glyph) = match lane.fate {
+                    Fate::Ended => (Role::Success, "✓"),
+                    Fate::Running => (Role::Running, "●"),
+                    Fate::Refused(_) | Fate::TimedOut => (Role::Danger, "✗"),
+                };
+                let label = format!(" {} ", text::pad(&lane.session.label, 28));
+                Line::from_iter([theme.span(role, glyph), label.into(), theme.span(role, lane.fate.to_string())])
+            }));
+        }
+        Pane::new("Kill").role(Role::Danger).dialog(lines, 0, &mut self.scroll, area, buffer, theme);
+    }
+
+    fn act(&mut self, action: Action, cx: &mut Context) -> bool {
+        let unfinished = self.unfinished();
+        if action != Action::Run || unfinished.is_empty() {
+            return self.scroll.act(action);
+        }
+        cx.close();
+        start(cx, unfinished, Also::default(), self.ask.clone());
+        true
+    }
+
+    fn hints(&self, _: &Context) -> Vec<Hint> {
+        let retry = (!self.unfinished().is_empty()).then_some(Hint::As(Action::Run, "retry"));
+        retry.into_iter().chain([Hint::As(Action::Back, "hide")]).collect()
+    }
+}

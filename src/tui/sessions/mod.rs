@@ -1,0 +1,296 @@
+//! The Sessions tab: the tree, and the detail of the selected session.
+
+mod detail;
+mod outline;
+mod row;
+
+use crossterm::event::Event;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Rect};
+use ratatui::widgets::Widget;
+
+use super::action::Action;
+use super::context::{Context, SessionRef};
+use super::kill;
+use super::view::{Hint, View};
+use super::widget::{self, Cursor, Filter, Pane, WIDE};
+use crate::control::steer;
+use crate::fleet::State;
+use crate::look::Role;
+use crate::text;
+use detail::Detail;
+use outline::{Arrangement, Entry, Kind, Outliner, Spot};
+
+/// The fewest rows in which the detail is worth showing under the tree.
+const STACKED_DETAIL: u16 = 7;
+
+#[derive(Default)]
+pub struct Sessions {
+    entries: Vec<Entry>,
+    arrangement: Arrangement,
+    cursor: Cursor,
+    selected: Option<(usize, Spot)>,
+    /// Until the operator presses a key, the cursor keeps to the top row while the first listing comes in.
+    settled: bool,
+    filter: Filter,
+    marks: Vec<SessionRef>,
+    detail: Detail,
+    in_detail: bool,
+    /// The generation that `entries` was made from, or `None` if it must be made anew.
+    made_from: Option<u64>,
+    in_view: std::ops::Range<usize>,
+}
+
+impl Sessions {
+    fn outline(&mut self, cx: &Context) {
+        let jump_to_match = self.filter.take_change() && self.filter.is_active();
+        let mut best = None;
+        self.entries.clear();
+        for (gateway, link) in cx.links.iter().enumerate() {
+            if cx.links.len() > 1 {
+                let open = self.arrangement.folds.get(&(gateway, Spot::Gateway)).is_none_or(|&open| open);
+                self.entries.push(Entry { gateway, kind: Kind::Gateway, depth: 0, rails: 0, open: Some(open) });
+                if !open {
+                    continue;
+                }
+            }
+            let fleet = link.fleet();
+            let selected = self.session().filter(|it| it.gateway == gateway).and_then(|it| fleet.tree.id(&it.key));
+            let mut outliner = Outliner::new(gateway, &fleet, &cx.surveys[gateway], &self.arrangement, selected);
+            if self.filter.is_active() {
+                outliner.filter(&self.filter);
+            }
+            best = best.max(outliner.best_match.map(|(score, id)| (score, gateway, id)));
+            outliner.append_to(&mut self.entries);
+        }
+        let wanted = match (best.filter(|_| jump_to_match), &self.selected) {
+            (Some((_, gateway, id)), _) => Some((gateway, Kind::Session(id))),
+            (None, Some((gateway, spot))) if self.settled => locate(*gateway, spot, cx),
+            _ => None,
+        };
+        let place = wanted
+            .and_then(|(gateway, kind)| self.entries.iter().position(|it| it.gateway == gateway && it.kind.is(kind)));
+        self.cursor.at =
+            place.unwrap_or(if self.settled { self.cursor.at } else { 0 }).min(self.entries.len().saturating_sub(1));
+        self.settled |= cx.links.iter().all(|link| link.fleet().is_listed()) && !self.entries.is_empty();
+        self.select(cx);
+    }
+
+    fn select(&mut self, cx: &Context) {
+        let entry = self.entries.get(self.cursor.at);
+        self.selected = entry.map(|entry| (entry.gateway, entry.spot(&cx.links[entry.gateway].fleet())));
+    }
+
+    fn fold(&mut self, open: bool) {
+        self.arrangement.folds.extend(self.selected.clone().map(|spot| (spot, open)));
+        self.made_from = None;
+    }
+
+    fn go_to_parent(&mut self) {
+        let Some(entry) = self.entries.get(self.cursor.at) else { return };
+        self.cursor.at = self.entries[..self.cursor.at]
+            .iter()
+            .rposition(|above| above.depth < entry.depth)
+            .unwrap_or(self.cursor.at);
+    }
+
+    /// Has the cards and transcripts of what is on screen read first.
+    fn want_what_shows(&self, cx: &Context) {
+        for entry in self.entries.get(self.in_view.clone()).unwrap_or_default() {
+            let link = &cx.links[entry.gateway];
+            let Kind::Session(id) = entry.kind else { continue };
+            let mut fleet = link.fleet();
+            if fleet.want(id) | fleet.want_card(id) {
+                drop(fleet);
+                link.announce();
+            }
+        }
+    }
+
+    fn draw_tree(&mut self, area: Rect, buffer: &mut Buffer, cx: &Context) {
+        let theme = &cx.theme;
+        let listed: usize = cx.surveys.iter().map(|survey| survey.listed).sum();
+        let notes = [
+            (!self.marks.is_empty()).then(|| format!("{} marked", self.marks.len())),
+            self.arrangement.by_spend.then(|| "by spend".into()),
+            (listed > 0).then(|| text::count(listed as u64)),
+        ];
+        let note = theme.span(Role::Muted, notes.into_iter().flatten().collect::<Vec<_>>().join(" · "));
+        Pane::new("Sessions").focused(!self.in_detail).note(note).draw(area, buffer, theme);
+        let mut inner = area.inner(Margin::new(1, 1));
+        self.filter.draw(&mut inner, buffer, theme);
+        self.in_view = self.cursor.window(self.entries.len(), inner);
+        let shown = &self.entries[self.in_view.clone()];
+        let widest = shown.iter().map(|entry| row::name_width(entry, cx)).max().unwrap_or(0);
+        let columns = row::Columns::new(inner.width.saturating_sub(1), widest);
+        for ((place, entry), spot) in self.in_view.clone().zip(shown).zip(inner.rows()) {
+            let is_it = |mark: &SessionRef| {
+                locate(mark.gateway, &Spot::Session(mark.key.clone()), cx) == Some((entry.gateway, entry.kind))
+            };
+            row::line(entry, self.marks.iter().any(is_it), columns, cx).render(spot, buffer);
+            if place == self.cursor.at {
+                buffer.set_style(spot, theme.style(Role::Selection));
+            }
+        }
+        Pane::thumb(self.in_view.clone(), self.entries.len(), area, buffer, theme);
+        if self.entries.is_empty() {
+            let (headline, advice) = if self.filter.is_active() {
+                ("No session matches.", format!("{} clears the filter.", cx.keymap.key(Action::Back)))
+            } else if !cx.links[0].fleet().is_listed() {
+                ("Reading the sessions…", String::new())
+            } else {
+                let start = cx
+                    .allows(Action::NewSession)
+                    .then(|| format!(" {} starts one.", cx.keymap.key(Action::NewSession)));
+                (
+                    "This gateway has no sessions.",
+                    format!("Each agent's sessions appear here as they start.{}", start.unwrap_or_default()),
+                )
+            };
+            widget::empty(headline, &advice, inner, buffer, theme);
+        }
+        self.want_what_shows(cx);
+    }
+}
+
+fn locate(gateway: usize, spot: &Spot, cx: &Context) -> Option<(usize, Kind)> {
+    let tree = &cx.links[gateway].fleet().tree;
+    let kind = match spot {
+        Spot::Gateway => Kind::Gateway,
+        Spot::Session(key) => Kind::Session(tree.id(key)?),
+        Spot::Rest(parent) => Kind::Rest { parent: parent.as_ref().and_then(|key| tree.id(key)), count: 0 },
+    };
+    Some((gateway, kind))
+}
+
+impl View for Sessions {
+    fn update(&mut self, cx: &mut Context) {
+        if self.made_from.replace(cx.generation) != Some(cx.generation) {
+            self.outline(cx);
+        }
+        self.detail.update(self.session(), cx);
+    }
+
+    fn draw(&mut self, mut area: Rect, buffer: &mut Buffer, cx: &Context) {
+        let tree_height =
+            self.entries.len().saturating_add(2 + usize::from(self.filter.is_active() || self.filter.is_typing()));
+        let tree = if self.entries.is_empty() {
+            area
+        } else if area.width >= WIDE {
+            let width = (area.width * 11 / 20).min(100);
+            widget::take_left(&mut area, width)
+        } else if self.in_detail {
+            Rect::default()
+        } else if tree_height + usize::from(STACKED_DETAIL) <= area.height.into() {
+            widget::take_top(&mut area, tree_height as u16)
+        } else {
+            area
+        };
+        if !tree.is_empty() {
+            self.draw_tree(tree, buffer, cx);
+        }
+        if tree != area {
+            self.detail.draw(self.in_detail, area, buffer, cx);
+        }
+    }
+
+    fn input(&mut self, event: &Event, cx: &mut Context) -> bool {
+        self.settled |= event.is_key();
+        if self.filter.input(event) {
+            self.made_from = None;
+        } else if self.cursor.click(event, self.entries.len()) && !self.in_detail {
+            self.settled = true;
+            self.select(cx);
+        } else {
+            return self.detail.scroll.wheel(event);
+        }
+        true
+    }
+
+    fn act(&mut self, action: Action, cx: &mut Context) -> bool {
+        if self.in_detail && self.detail.scroll.act(action) {
+            return true;
+        }
+        let open = self.entries.get(self.cursor.at).and_then(|entry| entry.open);
+        match action {
+            Action::NextPane => self.in_detail = !self.in_detail && self.session().is_some(),
+            Action::Back | Action::Left if self.in_detail => self.in_detail = false,
+            Action::Left if open == Some(true) => self.fold(false),
+            Action::Left => self.go_to_parent(),
+            Action::Right => self.fold(true),
+            Action::Open if self.session().is_none() => self.fold(open == Some(false)),
+            Action::FoldAll => {
+                let all_open = Some(self.arrangement.all_open != Some(true));
+                self.arrangement =
+                    Arrangement { all_open, by_spend: self.arrangement.by_spend, ..Arrangement::default() };
+                self.made_from = None;
+            }
+            Action::Sort => (self.arrangement.by_spend, self.made_from) = (!self.arrangement.by_spend, None),
+            Action::Mark => {
+                let Some(session) = self.session() else { return true };
+                if self.marks.extract_if(.., |mark| *mark == session).count() == 0 {
+                    self.marks.push(session);
+                }
+                self.cursor.act(Action::Down, self.entries.len());
+            }
+            Action::Kill if !self.marks.is_empty() => kill::ask(cx, std::mem::take(&mut self.marks)),
+            Action::Copy => {
+                let Some(session) = self.session() else { return false };
+                cx.copy(text::line(&session.key).into_owned());
+                cx.say(Role::Muted, "Sent the session's key to the terminal's clipboard.");
+            }
+            _ if self.filter.act(action) => (self.made_from, self.in_detail) = (None, false),
+            Action::Back if !self.marks.is_empty() => self.marks.clear(),
+            _ if self.cursor.act(action, self.entries.len()) => {}
+            _ => return false,
+        }
+        self.select(cx);
+        true
+    }
+
+    fn hints(&self, cx: &Context) -> Vec<Hint> {
+        if let Some(hints) = self.filter.hints() {
+            return hints;
+        }
+        let entry = self.entries.get(self.cursor.at);
+        let summary =
+            entry.and_then(|it| if let Kind::Session(id) = it.kind { Some(cx.surveys[it.gateway][id]) } else { None });
+        let is = |test: fn(crate::fleet::Summary) -> bool| summary.is_some_and(test);
+        let waits = cx.links.iter().any(|link| !link.fleet().inbox.is_empty());
+        let offers = [
+            (self.in_detail || self.filter.is_active(), Action::Back.into()),
+            (!self.marks.is_empty(), Hint::As(Action::Kill, "kill marked")),
+            (entry.is_some(), Action::Open.into()),
+            (is(|it| matches!(it.state, State::Running | State::Queued)), Action::Stop.into()),
+            (self.marks.is_empty() && is(|it| it.state <= State::Waiting), Action::Kill.into()),
+            (waits, Action::Approve.into()),
+            (waits, Action::Deny.into()),
+            (is(|it| steer::can_continue(it.state)), Action::Continue.into()),
+            (summary.is_some(), Action::Message.into()),
+            (entry.is_some(), Action::Filter.into()),
+            (summary.is_some() && !self.in_detail, Hint::As(Action::NextPane, "detail")),
+            (is(|it| it.listed > 1), Action::Timeline.into()),
+            (is(|it| it.listed > 1), Action::Report.into()),
+            (true, Action::Token.into()),
+            (summary.is_some(), Action::Goal.into()),
+            (summary.is_some(), Action::Files.into()),
+            (true, Action::NewSession.into()),
+            (true, Action::Palette.into()),
+            (true, Action::Help.into()),
+            (true, Action::Quit.into()),
+        ];
+        offers.into_iter().filter_map(|(applies, hint)| applies.then_some(hint)).collect()
+    }
+
+    fn session(&self) -> Option<SessionRef> {
+        let (gateway, Spot::Session(key)) = self.selected.clone()? else { return None };
+        Some(SessionRef { gateway, key })
+    }
+
+    fn reveal(&mut self, session: &SessionRef) {
+        self.filter.clear();
+        self.arrangement.folds.remove(&(session.gateway, Spot::Gateway));
+        self.selected = Some((session.gateway, Spot::Session(session.key.clone())));
+        (self.settled, self.in_detail, self.made_from) = (true, false, None);
+    }
+}

@@ -1,0 +1,154 @@
+//! One row of the tree.
+
+use ratatui::style::Stylize;
+use ratatui::text::{Line, Span};
+
+use super::outline::{Entry, Kind};
+use crate::fleet::rules::Level;
+use crate::fleet::{Fleet, Id, Presence, State, Survey};
+use crate::look::{self, Role, Theme};
+use crate::text;
+use crate::tui::context::Context;
+use crate::tui::{chrome, widget};
+
+/// Deeper rows are indented no further, and show their depth.
+const DEEPEST: u32 = 6;
+const TIME: usize = 8;
+const MONEY: usize = 8;
+
+/// The widths of the columns that vary.
+#[derive(Clone, Copy)]
+pub struct Columns {
+    name: usize,
+    status: usize,
+}
+
+impl Columns {
+    /// `widest` is the room that the widest name in view would like.
+    pub fn new(width: u16, widest: usize) -> Self {
+        let room = usize::from(width).saturating_sub(TIME + MONEY);
+        let name = (widest + 2).clamp(room.min(16), (room * 11 / 20).max(room.min(16)));
+        Self { name, status: room - name }
+    }
+}
+
+pub fn name_width(entry: &Entry, cx: &Context) -> usize {
+    let Kind::Session(id) = entry.kind else { return 0 };
+    text::width(&lead(entry)) + 2 + text::width(&text::fit(cx.links[entry.gateway].fleet().tree[id].name(), 48))
+}
+
+/// The lines of the tree, and the mark of a fold.
+fn lead(entry: &Entry) -> String {
+    let fold = entry.open.map(|open| if open { "▾" } else { "▸" });
+    if entry.depth == 0 {
+        return format!("{} ", fold.unwrap_or(" "));
+    }
+    let rails = (1..entry.depth.min(DEEPEST)).rev().map(|up| if entry.rails >> up & 1 == 1 { "│ " } else { "  " });
+    let depth = if entry.depth > DEEPEST { format!("{:>2}", entry.depth) } else { "  ".into() };
+    let branch = if entry.rails & 1 == 1 { "├" } else { "└" };
+    format!("{depth}{}{branch}{}", String::from_iter(rails), fold.filter(|_| entry.open == Some(false)).unwrap_or(" "))
+}
+
+pub fn line(entry: &Entry, marked: bool, columns: Columns, cx: &Context) -> Line<'static> {
+    let (theme, link) = (&cx.theme, &cx.links[entry.gateway]);
+    let lead = theme.span(Role::Faint, lead(entry));
+    match entry.kind {
+        Kind::Gateway => {
+            let name = theme.span(Role::Heading, format!("{} ", text::fit(link.name(), 30))).bold();
+            Line::from_iter([lead, name, chrome::health(link, cx)])
+        }
+        Kind::Rest { parent, count } => {
+            let words = match parent {
+                Some(_) => format!("… {count} more finished"),
+                None => format!("· {}", text::plural(count, "idle or finished session", "idle or finished sessions")),
+            };
+            Line::from_iter([lead, theme.span(Role::Muted, words)])
+        }
+        Kind::Session(id) => {
+            let line = session(&link.fleet(), &cx.surveys[entry.gateway], id, lead, marked, columns, theme);
+            let is_stale = link.hello().is_none();
+            line.into_iter().map(|span| if is_stale { span.style(theme.style(Role::Muted)) } else { span }).collect()
+        }
+    }
+}
+
+fn session(
+    fleet: &Fleet,
+    survey: &Survey,
+    id: Id,
+    lead: Span<'static>,
+    marked: bool,
+    columns: Columns,
+    theme: &Theme,
+) -> Line<'static> {
+    let (session, summary) = (&fleet.tree[id], survey[id]);
+    let room = columns.name.saturating_sub(lead.width() + 3);
+    let name = Span::from(format!(" {} ", text::pad(session.name(), room)));
+    let name = match summary.state {
+        _ if marked => name.style(theme.style(Role::Danger)).bold(),
+        _ if session.parent.is_none() && session.has_run() => name.bold(),
+        State::Idle => name.style(theme.style(Role::Muted)),
+        _ => name,
+    };
+    let glyph = if marked {
+        theme.span(Role::Danger, "■")
+    } else {
+        theme.span(widget::role_of(summary.state), summary.state.glyph())
+    };
+    let mut line = Line::from_iter([lead, glyph, name]);
+
+    let progress =
+        session.card.as_ref().and_then(|card| card.progress.as_ref()?.fraction()).filter(|_| columns.status >= 18);
+    let gauge = progress.map(|fraction| {
+        let percent =
+            (columns.status >= 26).then(|| theme.span(Role::Muted, format!("{:>4}%", (fraction * 100.0) as u8)));
+        [" ".into()].into_iter().chain(look::bar(fraction, 5, Role::Accent, theme)).chain(percent).collect::<Vec<_>>()
+    });
+    let gauge = gauge.unwrap_or_default();
+    let mut left = columns.status.saturating_sub(gauge.iter().map(Span::width).sum());
+    for (role, words) in status(fleet, survey, id) {
+        let words = text::fit(&words, left);
+        left -= text::width(&words);
+        line.push_span(theme.span(role, words));
+    }
+    line.push_span(" ".repeat(left));
+    line.extend(gauge);
+
+    let elapsed = match summary.state {
+        State::Waiting => session.row.started_at.map(|started| survey.now - started),
+        _ => session.elapsed(survey.now),
+    };
+    line.push_span(theme.span(Role::Muted, format!("{:>TIME$}", elapsed.map(text::duration).unwrap_or_default())));
+    if session.has_run() || !session.children.is_empty() {
+        let money = widget::money(summary.spend, theme);
+        line.push_span(Span::styled(format!("{:>MONEY$}", money.content), money.style));
+    }
+    line
+}
+
+/// Its state in a word, then the most telling thing about it.
+fn status(fleet: &Fleet, survey: &Survey, id: Id) -> Vec<(Role, String)> {
+    let (session, state) = (&fleet.tree[id], survey[id].state);
+    if session.presence == Presence::Deleted {
+        return vec![(Role::Muted, "deleted".into())];
+    }
+    let findings: Vec<_> = survey.subject(fleet, id).findings().collect();
+    let word = match findings.iter().find(|finding| finding.level != Level::Warning) {
+        Some(finding) => finding.summary.clone(),
+        None => state.word().into(),
+    };
+    let warning = findings.iter().find(|finding| finding.level == Level::Warning && finding.summary != word);
+    let swarm =
+        session.row.swarm.as_ref().and_then(|swarm| swarm.groups.iter().find(|group| group.queued + group.running > 0));
+    let more = if let Some(warning) = warning {
+        Some((Role::Attention, format!(" ▲ {}", warning.summary)))
+    } else if let Some(group) = swarm {
+        let ended = group.done + group.failed;
+        Some((Role::Muted, format!(" · swarm {ended}/{}", ended + group.queued + group.running)))
+    } else {
+        let error = session.row.last_run_error.as_deref().filter(|_| state == State::Failed);
+        let prompt = fleet.inbox.waiting_on(session.key()).map(|item| &*item.prompt);
+        prompt.or(session.doing()).or(error).map(|doing| (Role::Muted, format!(" · {}", text::fit(doing, 120))))
+    };
+    [(widget::role_of(state), word)].into_iter().chain(more).collect()
+}

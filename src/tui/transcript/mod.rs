@@ -1,0 +1,2 @@
+use super::context::{Context, SessionRef};
+pub fn open(_: &mut Context, _: SessionRef) {}
