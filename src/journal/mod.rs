@@ -4,15 +4,17 @@
 //! used is reported through [`Journal::trouble`] and left as it is.
 
 pub mod digests;
+mod gates;
 pub mod history;
 mod marks;
 pub mod notes;
 mod prune;
+pub mod resumes;
 mod store;
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
 use parking_lot::Mutex;
@@ -30,6 +32,8 @@ pub struct JournalError(String);
 pub struct Journal {
     worker: Worker,
     trouble: Trouble,
+    /// The folder of the locks on resumes that are running.
+    locks: Option<Arc<Path>>,
 }
 
 #[derive(Clone)]
@@ -44,15 +48,15 @@ impl Journal {
     pub fn open(path: impl Into<PathBuf>) -> Self {
         let (path, trouble) = (path.into(), Trouble::default());
         let (jobs, queue) = mpsc::channel();
-        let reported = trouble.clone();
+        let (reported, locks) = (trouble.clone(), Some(path.with_extension("running").into()));
         std::thread::spawn(move || Store::at(path, reported).serve(&queue));
-        Self { worker: Worker::Thread(jobs), trouble }
+        Self { worker: Worker::Thread(jobs), trouble, locks }
     }
 
     /// A journal that touches no file and ends with the process.
     pub fn in_memory() -> Self {
         let trouble = Trouble::default();
-        Self { worker: Worker::Inline(Arc::new(Mutex::new(Store::in_memory(trouble.clone())))), trouble }
+        Self { worker: Worker::Inline(Arc::new(Mutex::new(Store::in_memory(trouble.clone())))), trouble, locks: None }
     }
 
     /// Reads, or writes durably: each statement is on the disk when this returns. Sees every earlier `post`.

@@ -29,8 +29,9 @@ CREATE TABLE gates (
 );
 
 -- Resumes, written before they are sent. A gate's id is unique in the world, while one gateway can have
--- several addresses, so there is no gateway here. `outcome` is null until an answer comes.
+-- several addresses, so there is no gateway here. `id` is that of the history's row, and `fate` is null
+-- until an answer comes.
 CREATE TABLE resumes (
-    id INTEGER PRIMARY KEY, gate TEXT NOT NULL, who TEXT NOT NULL, action TEXT NOT NULL, outcome TEXT
+    id INTEGER PRIMARY KEY, gate TEXT NOT NULL, who TEXT NOT NULL, action TEXT NOT NULL, fate TEXT
 );
 CREATE INDEX resumes_by_gate ON resumes (gate);

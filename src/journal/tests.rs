@@ -1,7 +1,9 @@
 use std::os::unix::fs::PermissionsExt;
 
 use super::history::Record;
+use super::resumes::Fate;
 use super::*;
+use crate::fleet::inbox::{Standing, Trace};
 
 fn record(subject: impl ToString) -> Record {
     Record { subject: subject.to_string(), ..Record::new("prod", "kill") }
@@ -91,4 +93,37 @@ async fn a_flood_of_notes_pushes_out_old_notes_and_nothing_else() {
     let (oldest, newest): (i64, i64) = journal.run(span).await.unwrap();
     assert!(oldest > 50 && newest == 69, "{oldest}..{newest}");
     assert_eq!(journal.history(None, 9).await.unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn one_process_gets_to_resume_and_its_death_is_told_from_its_waiting() {
+    let home = tempfile::tempdir().unwrap();
+    let [first, second] = [(); 2].map(|()| Journal::open(home.path().join("journal.db")));
+    let fate_in_the_way = async |despite| second.claim("gate", record(2), despite).await.unwrap().unwrap_err().fate;
+
+    let ticket = first.claim("gate", record(1), false).await.unwrap().unwrap();
+    assert_eq!(fate_in_the_way(true).await, None);
+    first.conclude(ticket, Fate::Unused, "still pending", "").await.unwrap();
+
+    let ticket = first.claim("gate", record(1), false).await.unwrap().unwrap();
+    let running = second.last_resume("gate").await.unwrap().unwrap();
+    drop(ticket);
+    second.outwait(&running).await;
+    assert_eq!(fate_in_the_way(false).await, Some(Fate::Unknown));
+    assert!(second.unanswered().await.unwrap().contains_key("gate"));
+
+    let ticket = first.claim("gate", record(1), true).await.unwrap().unwrap();
+    first.conclude(ticket, Fate::Used, "approved", "").await.unwrap();
+    assert_eq!(fate_in_the_way(true).await, Some(Fate::Used));
+    let outcomes: Vec<_> = second.history(None, 9).await.unwrap().into_iter().map(|record| record.outcome).collect();
+    assert_eq!(outcomes, ["approved", "", "still pending"]);
+}
+
+#[tokio::test]
+async fn a_slower_process_cannot_reopen_a_used_gate() {
+    let journal = Journal::in_memory();
+    journal.save_gates("prod", vec![("gate".into(), Trace { standing: Standing::Used, ..Trace::default() })]);
+    journal.save_gates("prod", vec![("gate".into(), Trace { raised_at: Some(7), ..Trace::default() })]);
+    let merged = Trace { standing: Standing::Used, raised_at: Some(7), ..Trace::default() };
+    assert_eq!(journal.gates("prod").await.unwrap(), [("gate".into(), merged)]);
 }

@@ -46,13 +46,6 @@ pub struct Pending {
 }
 
 impl Folder {
-    /// Where Lobster would keep its state if it ran with this process's environment.
-    pub fn guess() -> Option<Self> {
-        let set = std::env::var("LOBSTER_STATE_DIR").ok().filter(|path| !path.trim().is_empty());
-        let path = set.map(|path| path.trim().into()).or_else(|| Some(std::env::home_dir()?.join(".lobster/state")))?;
-        Some(Self { path, named: false })
-    }
-
     /// The token of a checkpoint file. Locks, indexes, temporary files and users' data have none.
     pub fn token_of(file: &Path) -> Option<Token> {
         Token::from_key(file.file_name()?.to_str()?.strip_suffix(".json")?)

@@ -196,6 +196,47 @@ impl Request for ResolveQuestion {
     type Reply = Status;
 }
 
+/// Runs a tool as a session would, outside any turn.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct InvokeTool {
+    pub name: &'static str,
+    pub session_key: String,
+    pub args: Value,
+}
+
+impl Request for InvokeTool {
+    const METHOD: &'static str = "tools.invoke";
+    type Reply = Invoked;
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Invoked {
+    #[serde(default)]
+    pub output: Value,
+    pub error: Option<ToolError>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct ToolError {
+    pub code: String,
+    pub message: String,
+}
+
+/// Adds a note to a transcript. People see it, and the model does not.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Inject {
+    pub session_key: String,
+    pub label: &'static str,
+    pub message: String,
+}
+
+impl Request for Inject {
+    const METHOD: &'static str = "chat.inject";
+    type Reply = serde::de::IgnoredAny;
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
