@@ -1,6 +1,6 @@
 //! Lobster's state folder: what is pending, for whoever can read it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -90,6 +90,10 @@ impl Listing {
     /// younger, or has not been written to since.
     pub fn could_have_lost(&self, raised_at: Millis) -> bool {
         self.created_at.is_none_or(|created_at| created_at <= raised_at) && raised_at <= self.written_at
+    }
+
+    pub fn workflow_files(&self) -> HashSet<PathBuf> {
+        self.pending().flat_map(|pending| &pending.plan.files).cloned().collect()
     }
 
     pub fn pending(&self) -> impl Iterator<Item = &Arc<Pending>> {

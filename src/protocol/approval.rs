@@ -1,7 +1,5 @@
 //! Exec, plugin and system approvals, questions, and tool calls.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -188,12 +186,39 @@ pub enum ResolveQuestion {
 
 #[derive(Serialize)]
 pub struct Answers {
-    pub answers: BTreeMap<String, Vec<String>>,
+    /// A list of texts for each question's id.
+    pub answers: Value,
 }
 
 impl Request for ResolveQuestion {
     const METHOD: &'static str = "question.resolve";
     type Reply = Status;
+}
+
+#[derive(Serialize)]
+pub struct GetApproval {
+    pub id: String,
+}
+
+impl Request for GetApproval {
+    const METHOD: &'static str = "approval.get";
+    type Reply = Found;
+}
+
+#[derive(Serialize)]
+pub struct GetQuestion {
+    pub id: String,
+}
+
+impl Request for GetQuestion {
+    const METHOD: &'static str = "question.get";
+    type Reply = Found;
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Found {
+    #[serde(rename = "approval", alias = "question")]
+    pub record: Status,
 }
 
 /// Runs a tool as a session would, outside any turn.

@@ -15,8 +15,7 @@ pub struct Gates {
     traces: HashMap<String, Trace>,
     id_of_approval: HashMap<String, String>,
     unsaved: HashSet<String>,
-    /// For each gate with a resume of unknown outcome, who sent it.
-    unanswered: HashMap<String, String>,
+    pub unanswered: HashMap<String, String>,
     folder: Option<Result<Folder, String>>,
 }
 
@@ -38,6 +37,10 @@ impl Folder {
 impl Gates {
     pub fn resolve<'a>(&'a self, id: &'a str) -> &'a str {
         self.id_of_approval.get(id).map_or(id, String::as_str)
+    }
+
+    pub fn count(&self) -> usize {
+        self.traces.len()
     }
 
     pub fn listing(&self) -> Option<&Listing> {
@@ -86,17 +89,20 @@ impl Gates {
         Item::from_gate(GateView { gate, origin: self.origin(&id), pending, changed, sent_before }, raised_at)
     }
 
-    pub fn folder_notice(&self) -> Option<String> {
+    pub fn folder_notice(&self, any_unconfirmed: bool) -> Option<String> {
         let remedy = "If this machine can read the gateway's Lobster state folder, name it with --lobster-dir.";
         let folder = match self.folder.as_ref()? {
             Ok(folder) => folder,
-            Err(cause) => return Some(format!("Lobster gates cannot be confirmed: {cause}. {remedy}")),
+            Err(cause) => {
+                return any_unconfirmed.then(|| format!("Lobster gates cannot be confirmed: {cause}. {remedy}"));
+            }
         };
         let path = folder.listing.folder.path.display();
         if !folder.is_trusted() {
             let held = folder.listing.pending().count();
-            let held = if held == 0 { String::new() } else { format!(", so the {held} pending there are not listed") };
-            return Some(format!("{path} is not known to be this gateway's{held}. {remedy}"));
+            let cost = if held == 0 { String::new() } else { format!(", so the {held} pending there are not listed") };
+            return (any_unconfirmed || held > 0)
+                .then(|| format!("{path} is not known to be this gateway's{cost}. {remedy}"));
         }
         folder.presence.values().find_map(|presence| match presence {
             Presence::Unreadable(cause) => Some(format!("A checkpoint in {path} cannot be read: {cause}.")),
@@ -128,10 +134,10 @@ impl Gates {
         self.review_all();
     }
 
-    pub fn restore(&mut self, traces: Vec<(String, Trace)>, unanswered: HashMap<String, String>) {
+    pub fn restore(&mut self, traces: Vec<(String, Trace)>) {
         let unsaved = std::mem::take(&mut self.unsaved);
         traces.iter().for_each(|(id, trace)| self.merge(id, trace));
-        (self.unsaved, self.unanswered) = (unsaved, unanswered);
+        self.unsaved = unsaved;
         self.review_all();
     }
 

@@ -71,8 +71,13 @@ impl Inbox {
 
     /// By its id, or for a gate by Lobster's own short id.
     pub fn find(&self, id: &str) -> Option<&Item> {
-        let id = self.gates.resolve(id);
+        let id = self.gate_id(id);
         self.items().iter().find(|item| item.id == id)
+    }
+
+    /// Turns Lobster's short id into creel's, and leaves any other as it is.
+    pub fn gate_id<'a>(&'a self, id: &'a str) -> &'a str {
+        self.gates.resolve(id)
     }
 
     /// All that is known of a token's gate, which may be nothing.
@@ -83,6 +88,16 @@ impl Inbox {
     /// Whether there is evidence that this gate has been used.
     pub fn is_used(&self, id: &str) -> bool {
         self.gates.is_used(id)
+    }
+
+    /// Whether the state folder could be read and has no such checkpoint.
+    pub fn is_missing(&self, token: Token) -> bool {
+        self.listing().is_some_and(|listing| !listing.checkpoints.contains_key(&token))
+    }
+
+    /// How many gates have been heard of, used ones included.
+    pub fn gates_found(&self) -> usize {
+        self.gates.count()
     }
 
     /// Whether the state folder vouches for the list of gates, and every gate's session has been found.
@@ -101,7 +116,7 @@ impl Inbox {
 
     /// What the state folder adds to the list, or why it adds nothing.
     pub fn folder_notice(&self) -> Option<String> {
-        self.gates.folder_notice()
+        self.gates.folder_notice(!self.items().iter().all(Item::is_confirmed))
     }
 
     /// Rises with every change.
@@ -180,8 +195,13 @@ impl Inbox {
     }
 
     /// Takes in what this or another process has saved.
-    pub fn restore(&mut self, traces: Vec<(String, Trace)>, unanswered: HashMap<String, String>) {
-        self.edit().gates.restore(traces, unanswered);
+    pub fn restore(&mut self, traces: Vec<(String, Trace)>) {
+        self.edit().gates.restore(traces);
+    }
+
+    /// For each gate with a resume of unknown outcome, who sent it.
+    pub fn set_unanswered(&mut self, senders: HashMap<String, String>) {
+        self.edit().gates.unanswered = senders;
     }
 
     /// What has been learnt of gates since the last call, to be saved.

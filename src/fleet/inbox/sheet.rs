@@ -52,7 +52,9 @@ impl Sheet {
             self.0.push(Row::Danger(format!("The workflow has changed: {how}. These are its steps as they are now.")));
         }
         if let Some(who) = &view.sent_before {
-            self.0.push(Row::Danger(format!("{who} Its outcome is not known: the steps may have run.")));
+            self.0.push(Row::Danger(format!(
+                "{who} resumed this before, and the outcome is unknown: its steps may have run."
+            )));
         }
         if let Some(approver) = &gate.approver {
             self.doubt(format!("Only {approver} may approve, as named by LOBSTER_APPROVAL_APPROVED_BY in the gateway's environment, which creel cannot set. Anyone may deny."));

@@ -80,7 +80,7 @@ fn look(inbox: &mut Inbox, path: &Path, named: bool) {
 fn restarted(inbox: &mut Inbox) -> Inbox {
     let saved = serde_json::to_string(&inbox.take_unsaved()).unwrap();
     let mut next = Inbox::default();
-    next.restore(serde_json::from_str(&saved).unwrap(), HashMap::new());
+    next.restore(serde_json::from_str(&saved).unwrap());
     next
 }
 
