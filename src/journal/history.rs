@@ -1,10 +1,13 @@
 //! Every decision, stop and kill.
 
+use std::fmt;
+
 use rusqlite::{Connection, Row, params};
 use serde::Serialize;
 
 use super::{Journal, JournalError};
 use crate::protocol::Millis;
+use crate::text;
 
 /// How much of what was on screen a record keeps, in bytes.
 const SHOWN_LIMIT: usize = 256 * 1024;
@@ -45,6 +48,21 @@ impl Record {
         }
     }
 
+    /// What there is to say of it beside its subject and what was on screen. The values are untrusted.
+    pub fn facts(&self) -> impl Iterator<Item = (&'static str, String)> + use<> {
+        let facts = [
+            ("action", self.action.clone()),
+            ("outcome", self.outcome.clone()),
+            ("detail", self.detail.clone()),
+            ("reason", self.reason.clone().unwrap_or_default()),
+            ("when", text::date_time(self.at)),
+            ("who", self.who.clone()),
+            ("gateway", self.gateway.clone()),
+            ("session", self.session.clone().unwrap_or_default()),
+        ];
+        facts.into_iter().filter(|(_, value)| !value.is_empty())
+    }
+
     pub(super) fn insert(mut self, db: &Connection) -> rusqlite::Result<i64> {
         if self.shown.len() > SHOWN_LIMIT {
             let kept = self.shown.floor_char_boundary(SHOWN_LIMIT);
@@ -62,9 +80,25 @@ impl Record {
     }
 }
 
+/// Plain text, still untrusted.
+impl fmt::Display for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", self.subject)?;
+        self.facts().try_for_each(|(name, value)| writeln!(f, "  {name:8} {value}"))?;
+        write!(f, "\n{}", self.shown)
+    }
+}
+
 impl Journal {
     pub fn record(&self, record: Record) {
         self.post(move |db| record.insert(db));
+    }
+
+    /// Changes when a record is added or gets its outcome, in any process.
+    pub async fn history_edition(&self) -> Result<(i64, i64), JournalError> {
+        let query =
+            "SELECT ifnull((SELECT max(id) FROM history), 0), (SELECT count(*) FROM resumes WHERE fate IS NULL)";
+        self.run(|db| db.query_one(query, [], |row| row.try_into())).await
     }
 
     /// Up to `limit` records of all gateways, newest first, starting below the id `before`.

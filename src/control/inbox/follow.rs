@@ -19,6 +19,7 @@ use crate::protocol::approval::{
     Approval, ApprovalKind, ListExecApprovals, ListPluginApprovals, ListQuestions, ListSystemApprovals,
 };
 use crate::protocol::connect::Scope;
+use crate::text;
 
 /// One resume or one save touches several files, which are then read once.
 const SETTLE: Duration = Duration::from_millis(20);
@@ -76,6 +77,25 @@ pub async fn backfill(link: &Link) {
         }
     }
     link.update(|fleet| fleet.inbox.finish_backfill(listed, blind_spots));
+}
+
+/// Why the inbox may lack something, as sentences.
+pub fn caveats(link: &Link) -> Vec<String> {
+    let is_filled = link.is_inbox_filled();
+    let fleet = link.fleet();
+    let mut caveats: Vec<String> = fleet.inbox.blind_spots().map(str::to_owned).collect();
+    let (scan, transcripts) = (fleet.scan_progress(), |count| text::plural(count, "transcript", "transcripts"));
+    if !is_filled {
+        caveats.push("Still asking the gateway what waits.".into());
+    } else if fleet.inbox.gates_accounted_for() {
+        // The folder has them all, whatever is unread.
+    } else if !scan.is_over() {
+        caveats.push(format!("The scan for older gates is incomplete: {} to go.", transcripts(scan.waiting)));
+    } else if scan.failed > 0 {
+        caveats
+            .push(format!("The scan for older gates is incomplete: {} could not be read.", transcripts(scan.failed)));
+    }
+    caveats
 }
 
 /// Reads the state folder and the workflows that it names.

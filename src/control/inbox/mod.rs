@@ -5,14 +5,15 @@ mod outcome;
 mod request;
 mod resume;
 
-pub use follow::{backfill, follow, look_at_folder, restore, save};
-pub use outcome::{Outcome, Report, Verdict};
+pub use follow::{backfill, caveats, follow, look_at_folder, restore, save};
+pub use outcome::Verdict;
 
-use super::Link;
-use crate::fleet::inbox::{Item, Sheet, Subject};
-use crate::gateway::Access;
+use super::{Link, steer};
+use crate::fleet::inbox::{Decided, Item, Outcome, Report, Sheet, Subject};
+use crate::gateway::{Access, CallError};
 use crate::journal::history::Record;
 use crate::protocol::approval::Decision;
+use crate::protocol::steer::Ticket;
 use crate::text;
 
 /// A person's decision on an item as it was shown to them.
@@ -57,21 +58,36 @@ impl Order {
 }
 
 /// Sends a decision once, waits for as long as its steps run, and enters it in the history.
-pub async fn decide(link: &Link, order: Order) -> Report {
-    let read_only = (link.access == Access::ReadOnly).then_some("creel is read-only");
-    if let Some(why) = read_only.or(order.misfit()) {
-        return Report::refused(&order.item, why);
+///
+/// The item leaves the list before this returns, so that the next key press cannot find it there.
+pub fn decide(link: &Link, order: Order) -> impl Future<Output = Decided> + use<> {
+    let (link, is_ours) = (link.clone(), link.update(|fleet| fleet.inbox.start(&order.item, link.now())));
+    async move {
+        let refusal = (link.access == Access::ReadOnly).then_some("creel is read-only").or(order.misfit());
+        let report = match (&*order.item.subject, refusal) {
+            _ if !is_ours => Report::new(Outcome::SettledElsewhere, "A decision on it is on its way already."),
+            (_, Some(why)) => Report::refused(&order.item, why),
+            (Subject::Gate(view), _) => resume::resume(&link, &order, view).await,
+            (Subject::Approval(kind, _), _) => request::resolve(&link, &order, Some(*kind)).await,
+            (Subject::Questions(_), _) => request::resolve(&link, &order, None).await,
+        };
+        let decided =
+            Decided { word_for_agent: word_for_agent(&order, &report), item: order.item, report, at: link.now() };
+        if is_ours {
+            link.update(|fleet| fleet.inbox.finish(decided.clone()));
+        }
+        decided
     }
-    if !link.update(|fleet| fleet.inbox.start(&order.item, link.now())) {
-        return Report::new(Outcome::SettledElsewhere, "A decision on it is on its way already.");
-    }
-    let report = match &*order.item.subject {
-        Subject::Gate(view) => resume::resume(link, &order, view).await,
-        Subject::Approval(kind, _) => request::resolve(link, &order, Some(*kind)).await,
-        Subject::Questions(_) => request::resolve(link, &order, None).await,
-    };
-    link.update(|fleet| fleet.inbox.finish(&order.item.id));
-    report
+}
+
+/// Sends a gate's agent the outcome, which starts a run.
+pub async fn tell_agent(link: &Link, decided: &Decided) -> Result<(), CallError> {
+    let (Some(session), Some(word)) = (&decided.item.session, &decided.word_for_agent) else { return Ok(()) };
+    // One ticket for each decision, so that trying again after a lost answer cannot start a second run.
+    let ticket = Ticket { id: format!("creel-outcome-{}-{}", decided.item.id, decided.at), ..Ticket::new(link.now()) };
+    steer::send(link, session, word, ticket, false).await?;
+    link.update(|fleet| fleet.inbox.agent_was_told(&decided.item.id));
+    Ok(())
 }
 
 /// What became of something that is no longer in the inbox, if that is known.
@@ -91,7 +107,7 @@ pub fn dismiss(link: &Link, item: &Item, reason: Option<String>) {
 }
 
 /// What to send the agent whose gate was decided, since its transcript goes on saying that the gate waits.
-pub fn word_for_agent(order: &Order, report: &Report) -> Option<String> {
+fn word_for_agent(order: &Order, report: &Report) -> Option<String> {
     const OUTPUT_LIMIT: usize = 4_000;
     order.item.gate().and(order.item.session.as_ref())?;
     if !report.outcome.is_success() && report.outcome != Outcome::Unknown {

@@ -1,8 +1,6 @@
 //! How a decision ended, going no further than the evidence.
 
-use serde::Serialize;
-
-use crate::fleet::inbox::{Answer, Item};
+use crate::fleet::inbox::{Answer, Outcome, Report};
 use crate::journal::resumes::Fate;
 use crate::lobster::Envelope;
 use crate::protocol::approval::Decision;
@@ -11,31 +9,6 @@ use crate::protocol::approval::Decision;
 pub enum Verdict {
     Decide(Decision),
     Answer(Answer),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Approved,
-    Denied,
-    Answered,
-    /// The decision did not take effect.
-    Failed,
-    /// The decision did not take effect, and the item is known to be waiting still.
-    StillPending,
-    SettledElsewhere,
-    Unknown,
-}
-
-#[derive(Debug, Clone)]
-pub struct Report {
-    pub outcome: Outcome,
-    /// The evidence, and what to do next. It may quote the gateway.
-    pub detail: String,
-    /// What a run that finished returned, an item a line.
-    pub output: String,
-    /// The gate that the run stopped at.
-    pub next: Option<Item>,
 }
 
 /// What came back from a resume.
@@ -79,38 +52,6 @@ impl Verdict {
             Self::Decide(_) => Outcome::Approved,
             Self::Answer(_) => Outcome::Answered,
         }
-    }
-}
-
-impl Outcome {
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::Approved => "approved",
-            Self::Denied => "denied",
-            Self::Answered => "answered",
-            Self::Failed => "failed",
-            Self::StillPending => "still pending",
-            Self::SettledElsewhere => "settled by someone else",
-            Self::Unknown => "unknown",
-        }
-    }
-
-    pub fn is_success(self) -> bool {
-        matches!(self, Self::Approved | Self::Denied | Self::Answered)
-    }
-}
-
-impl Report {
-    pub(super) fn new(outcome: Outcome, detail: impl Into<String>) -> Self {
-        Self { outcome, detail: detail.into(), output: String::new(), next: None }
-    }
-
-    /// The decision was not sent, or not taken.
-    pub fn refused(item: &Item, why: &str) -> Self {
-        Self::new(
-            if item.is_confirmed() { Outcome::StillPending } else { Outcome::Failed },
-            format!("Nothing was sent: {why}."),
-        )
     }
 }
 

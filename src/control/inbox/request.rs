@@ -1,7 +1,8 @@
 //! Deciding what the gateway itself keeps pending. It takes the first decision and says which that was.
 
-use super::{Order, Outcome, Report, Verdict};
+use super::{Order, Verdict};
 use crate::control::Link;
+use crate::fleet::inbox::{Outcome, Report};
 use crate::gateway::CallError;
 use crate::protocol::approval::{
     Answers, ApprovalEvent, ApprovalKind, GetApproval, GetQuestion, ResolveApproval, ResolveQuestion,

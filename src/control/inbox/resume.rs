@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::follow::recall_unanswered;
 use super::outcome::{Checkpoint, Reply, judge};
-use super::{Order, Outcome, Report, Verdict, look_at_folder, save};
+use super::{Order, Verdict, look_at_folder, save};
 use crate::control::Link;
-use crate::fleet::inbox::{GateView, Item, Note};
+use crate::fleet::inbox::{GateView, Item, Note, Outcome, Report};
 use crate::gateway::CallError;
 use crate::gateway::http::{self, HttpError};
 use crate::journal::resumes::{Earlier, Fate, Ticket};

@@ -4,6 +4,7 @@ mod form;
 mod gates;
 mod item;
 mod note;
+mod report;
 mod schema;
 mod sheet;
 #[cfg(test)]
@@ -12,12 +13,13 @@ mod tool;
 mod trace;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::OnceLock;
 
 pub use form::{Answer, Entry, Field, Form, Problem};
 pub use item::{GateView, Item, Kind, Subject};
 pub use note::Note;
+pub use report::{Decided, Outcome, Report};
 pub use sheet::{Row, Sheet};
 pub use trace::{Origin, Standing, Trace};
 
@@ -29,6 +31,8 @@ use crate::protocol::session::Key;
 use gates::Gates;
 use tool::Calls;
 
+const DECIDED_KEPT: usize = 20;
+
 #[derive(Debug, Default)]
 pub struct Inbox {
     /// What the gateway itself keeps pending, by id.
@@ -39,6 +43,8 @@ pub struct Inbox {
     calls: Calls,
     /// Decisions that this process has sent and has no answer to yet, with when.
     running: BTreeMap<String, (Item, Millis)>,
+    /// The latest that have ended, newest first.
+    decided: VecDeque<Decided>,
     /// Why the list may lack something.
     blind_spots: Vec<String>,
     revision: u64,
@@ -107,6 +113,10 @@ impl Inbox {
 
     pub fn running(&self) -> impl Iterator<Item = &(Item, Millis)> {
         self.running.values()
+    }
+
+    pub fn decided(&self) -> impl Iterator<Item = &Decided> {
+        self.decided.iter()
     }
 
     /// Why the list may lack something, as sentences.
@@ -216,8 +226,15 @@ impl Inbox {
         free
     }
 
-    pub fn finish(&mut self, id: &str) {
-        self.edit().running.remove(id);
+    pub fn finish(&mut self, decided: Decided) {
+        self.edit().running.remove(&decided.item.id);
+        self.decided.retain(|earlier| earlier.item.id != decided.item.id);
+        self.decided.push_front(decided);
+        self.decided.truncate(DECIDED_KEPT);
+    }
+
+    pub fn agent_was_told(&mut self, id: &str) {
+        self.edit().decided.iter_mut().filter(|it| it.item.id == id).for_each(|it| it.word_for_agent = None);
     }
 
     fn insert(&mut self, item: Item) -> String {

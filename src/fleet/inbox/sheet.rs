@@ -5,7 +5,7 @@ use std::fmt;
 use itertools::Itertools;
 
 use super::{Form, GateView, Item, Subject};
-use crate::lobster::{Plan, plain};
+use crate::lobster::{Plan, mask_tokens, plain};
 use crate::protocol::approval::ApprovalRequest;
 
 /// Its texts are untrusted and may have several lines.
@@ -33,14 +33,20 @@ pub struct Sheet(pub Vec<Row>);
 
 impl Sheet {
     pub fn of(item: &Item) -> Self {
+        let mut sheet = Self::about(item);
+        if let Some(form) = Form::of(item) {
+            sheet.form(&form, item.gate().is_some());
+        }
+        sheet
+    }
+
+    /// Without the fields of its form.
+    pub fn about(item: &Item) -> Self {
         let mut sheet = Self::default();
         match &*item.subject {
             Subject::Gate(view) => sheet.gate(&item.prompt, view),
             Subject::Approval(_, request) => sheet.approval(request),
             Subject::Questions(_) => {}
-        }
-        if let Some(form) = Form::of(item) {
-            sheet.form(&form, item.gate().is_some());
         }
         sheet
     }
@@ -170,11 +176,11 @@ impl Sheet {
     }
 
     fn text(&mut self, indent: usize, text: &str) {
-        self.0.push(Row::Text { indent, text: text.into() });
+        self.0.push(Row::Text { indent, text: mask_tokens(text).into() });
     }
 
     fn fact(&mut self, indent: usize, name: &str, value: &str) {
-        self.0.push(Row::Fact { indent, name: name.into(), value: value.into() });
+        self.0.push(Row::Fact { indent, name: name.into(), value: mask_tokens(value).into() });
     }
 
     fn facts<const N: usize>(&mut self, facts: [(&str, Option<String>); N]) {
