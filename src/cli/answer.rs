@@ -1,5 +1,34 @@
+//! `creel answer`.
+
+use super::decide::{self, Risks};
+use super::{Context, Exit, Outcome};
+use crate::control::inbox::Verdict;
+use crate::fleet::inbox::{Form, Item};
+
 #[derive(clap::Args)]
-pub struct Args {}
-pub async fn run(_: Args, _: &super::Context) -> super::Outcome {
-    Err(super::Exit::Usage.because("not built yet"))
+pub struct Args {
+    #[command(flatten)]
+    common: decide::Args,
+    /// An option or a text; NAME=VALUE for each of several fields; one JSON object; or - to read it from stdin
+    #[arg(required = true, value_name = "TEXT", allow_negative_numbers = true)]
+    words: Vec<String>,
+    #[command(flatten)]
+    risks: Risks,
+}
+
+pub async fn run(Args { common, mut words, risks }: Args, cx: &Context) -> Outcome {
+    if words == ["-"] {
+        if common.id == "-" {
+            return Err(Exit::Usage.because("stdin can give the token or the answer, not both"));
+        }
+        words = vec![decide::read_stdin()?.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).into()];
+    }
+    let verdict = |item: &Item| {
+        let form = Form::of(item)
+            .ok_or_else(|| Exit::Failed.because("it takes no answer. Use `creel approve` or `creel deny`"))?;
+        let answer =
+            form.check_words(&words).map_err(|problem| Exit::Failed.because(format!("{problem}. Nothing was sent")))?;
+        Ok(Verdict::Answer(answer))
+    };
+    decide::carry_out(common, risks, verdict, cx).await
 }

@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::sleep;
 
-use crate::control::{Link, Mode};
+use crate::control::{Link, Mode, Trouble};
+use crate::fleet::Fleet;
 use crate::fleet::inbox::{Inbox, Item};
 use crate::gateway::CallError;
 use crate::journal::resumes::Fate;
@@ -77,6 +78,36 @@ pub async fn backfill(link: &Link) {
         }
     }
     link.update(|fleet| fleet.inbox.finish_backfill(listed, blind_spots));
+}
+
+/// Waits for as much of the scan as it takes to find every gate: with the folder, only up to their sessions.
+pub async fn all_found(link: &Link) -> Result<(), Trouble> {
+    scan_until(link, Inbox::gates_accounted_for).await
+}
+
+/// Waits until it is known what there is to know of one item.
+pub async fn one_found(link: &Link, id: &str) -> Result<(), Trouble> {
+    let may_be_gate = id.len() <= 12 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    scan_until(link, |inbox| match inbox.find(id) {
+        Some(item) => item.gate().is_none_or(|view| view.origin.pipeline.is_some()),
+        None => !may_be_gate || inbox.is_used(id),
+    })
+    .await
+}
+
+async fn scan_until(link: &Link, is_enough: impl Fn(&Inbox) -> bool) -> Result<(), Trouble> {
+    link.inbox_filled().await?;
+    let mut revision = None;
+    let mut is_done = |fleet: &Fleet| {
+        let is_news = revision.replace(fleet.inbox.revision()) != Some(fleet.inbox.revision());
+        fleet.scan_progress().is_over() || is_news && is_enough(&fleet.inbox)
+    };
+    link.until(|fleet| is_done(fleet).then_some(())).await?;
+    // A gate raised since the folder was read is not in that listing.
+    if !link.fleet().inbox.items().iter().all(Item::is_confirmed) {
+        look_at_folder(link).await;
+    }
+    Ok(())
 }
 
 /// Why the inbox may lack something, as sentences.

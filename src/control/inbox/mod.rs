@@ -5,7 +5,7 @@ mod outcome;
 mod request;
 mod resume;
 
-pub use follow::{backfill, caveats, follow, look_at_folder, restore, save};
+pub use follow::{all_found, backfill, caveats, follow, one_found, restore, save};
 pub use outcome::Verdict;
 
 use super::{Link, steer};
@@ -28,11 +28,13 @@ pub struct Order {
     pub send_again: bool,
     /// Use HTTP, which needs the gateway's token and no pairing.
     pub over_http: bool,
+    /// They did not ask to see it first.
+    pub unseen: bool,
 }
 
 impl Order {
     pub fn new(item: Item, verdict: Verdict) -> Self {
-        Self { item, verdict, reason: None, accept_changed: false, send_again: false, over_http: false }
+        Self { item, verdict, reason: None, accept_changed: false, send_again: false, over_http: false, unseen: false }
     }
 
     /// Why the gateway would not take this verdict on this item.
@@ -50,6 +52,9 @@ impl Order {
     fn record(&self, link: &Link, report: &Report) -> Record {
         let mut record =
             Record { reason: self.reason.clone(), ..record(link, &self.item, self.verdict.action(), report) };
+        if self.unseen {
+            record.shown.insert_str(0, "Decided with --yes, without asking to see this:\n");
+        }
         if let Verdict::Answer(answer) = &self.verdict {
             record.shown += &format!("Answer:\n  {}\n", answer.summary);
         }

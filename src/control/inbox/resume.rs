@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::follow::recall_unanswered;
+use super::follow::{look_at_folder, recall_unanswered};
 use super::outcome::{Checkpoint, Reply, judge};
-use super::{Order, Verdict, look_at_folder, save};
+use super::{Order, Verdict, save};
 use crate::control::Link;
 use crate::fleet::inbox::{GateView, Item, Note, Outcome, Report};
 use crate::gateway::CallError;
