@@ -128,7 +128,7 @@ async fn search(name: &Name, link: &Link, is_only_gateway: bool) -> Result<Optio
         Name::Token(token) => token.id(),
     };
     let unpaired = match inbox::one_found(link, &id).await {
-        Err(trouble) if trouble.needs_pairing => Some(trouble),
+        Err(trouble) if inbox::takes_http(link).await => Some(trouble),
         other => other.map(|()| None)?,
     };
     if unpaired.is_some() {

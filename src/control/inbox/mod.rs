@@ -7,6 +7,7 @@ mod resume;
 
 pub use follow::{all_found, backfill, caveats, follow, one_found, restore, save};
 pub use outcome::Verdict;
+pub use resume::takes_http;
 
 use super::{Link, steer};
 use crate::fleet::inbox::{Decided, Item, Outcome, Report, Sheet, Subject};

@@ -199,6 +199,12 @@ async fn send(link: &Link, order: &Order, view: &GateView) -> Reply {
     }
 }
 
+/// Whether the gateway's HTTP endpoint takes our credentials. It checks them before it misses the tool's name.
+pub async fn takes_http(link: &Link) -> bool {
+    let probe = http::invoke_tool::<Value>(&link.target, &json!({}), Duration::from_secs(5)).await;
+    matches!(probe, Err(HttpError::Call(CallError::Refused(_))))
+}
+
 fn unanswered(error: &CallError) -> Reply {
     // UNAVAILABLE is also what a handler that threw, at any point, is reported as.
     let may_have_run =
