@@ -1,1 +1,0 @@
-//! Gates, approvals and questions.
