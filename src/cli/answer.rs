@@ -8,7 +8,7 @@ use crate::fleet::inbox::{Form, Item};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    common: decide::Common,
+    common: decide::Args,
     /// An option or a text; NAME=VALUE for each of several fields; one JSON object; or - to read it from stdin
     #[arg(required = true, value_name = "TEXT", allow_negative_numbers = true)]
     words: Vec<String>,

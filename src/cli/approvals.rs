@@ -121,7 +121,7 @@ pub async fn run(args: Args, cx: &Context) -> Outcome {
 }
 
 async fn list(cx: &Context) -> Outcome {
-    let (links, reached) = cx.listed(Mode::Everything).await?;
+    let (links, reached) = cx.ready(Mode::Everything, Link::inbox_filled).await?;
     try_join_all(links.iter().map(inbox::all_found)).await?;
     let (mut listed, mut caveats, mut notices) = (Vec::new(), Vec::new(), Vec::new());
     for link in &links {

@@ -141,8 +141,17 @@ impl Context {
 
     /// The gateways that have listed their sessions, and `Exit::Failed` if some could not. Fails if none could.
     pub async fn listed(&self, mode: Mode) -> Result<(Vec<Link>, Exit), Failure> {
+        self.ready(mode, Link::listed).await
+    }
+
+    /// Like [`Self::listed`], for the gateways on which `wait` succeeds.
+    pub async fn ready(
+        &self,
+        mode: Mode,
+        wait: impl AsyncFn(&Link) -> Result<(), Trouble>,
+    ) -> Result<(Vec<Link>, Exit), Failure> {
         let links = self.open(mode)?;
-        let results = join_all(links.iter().map(|link| self.patiently(link, links.len() > 1, link.listed()))).await;
+        let results = join_all(links.iter().map(|link| self.patiently(link, links.len() > 1, wait(link)))).await;
         let (up, down): (Vec<_>, Vec<_>) =
             links.into_iter().zip(results).partition_map(|(link, result)| match result {
                 Ok(()) => itertools::Either::Left(link),

@@ -24,7 +24,7 @@ const STDIN_LIMIT: u64 = 2 << 20;
 const PROMPT_REPLY: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
-pub struct Common {
+pub struct Args {
     /// An id from `creel approvals`, a resume token, or - for a token on stdin
     #[arg(value_name = "ID")]
     pub id: String,
@@ -51,9 +51,9 @@ pub struct Risks {
 }
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ApproveArgs {
     #[command(flatten)]
-    args: Common,
+    args: Args,
     #[command(flatten)]
     risks: Risks,
     /// Allow this from now on, where the gateway offers that
@@ -148,17 +148,17 @@ async fn search(name: &Name, link: &Link, is_only_gateway: bool) -> Result<Optio
     }
 }
 
-pub async fn approve(Args { args, risks, always }: Args, cx: &Context) -> Outcome {
+pub async fn approve(ApproveArgs { args, risks, always }: ApproveArgs, cx: &Context) -> Outcome {
     let decision = if always { Decision::AllowAlways } else { Decision::AllowOnce };
     carry_out(args, risks, |_| Ok(Verdict::Decide(decision)), cx).await
 }
 
-pub async fn deny(Args { args, .. }: Args, cx: &Context) -> Outcome {
+pub async fn deny(args: Args, cx: &Context) -> Outcome {
     carry_out(args, Risks::default(), |_| Ok(Verdict::Decide(Decision::Deny)), cx).await
 }
 
 pub async fn carry_out(
-    args: Common,
+    args: Args,
     risks: Risks,
     verdict: impl FnOnce(&Item) -> Result<Verdict, Failure>,
     cx: &Context,

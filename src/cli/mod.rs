@@ -89,7 +89,7 @@ enum Command {
     /// List everything that waits on a person
     Approvals(approvals::Args),
     /// Approve a gate or a request
-    Approve(decide::Args),
+    Approve(decide::ApproveArgs),
     /// Deny a gate or a request
     Deny(decide::Args),
     /// Answer a question or an input checkpoint

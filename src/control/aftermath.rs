@@ -2,8 +2,10 @@
 
 use futures_util::future::join_all;
 
+use super::inbox::{self, Order, Verdict};
 use super::kill::Ask;
 use super::{Link, automations};
+use crate::protocol::approval::Decision;
 use crate::protocol::session::Key;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -49,6 +51,17 @@ impl Also {
             }
         }
         let gates: Vec<_> = link.fleet().forecast(roots).gates.into_iter().cloned().collect();
-        gates.into_iter().map(|gate| Err(format!("{} was not denied {:?}", gate.prompt, ask.reason))).collect()
+        join_all(gates.into_iter().map(|gate| async {
+            let prompt = gate.prompt.clone();
+            let report = inbox::decide(
+                link,
+                Order { reason: ask.reason.clone(), ..Order::new(gate, Verdict::Decide(Decision::Deny)) },
+            )
+            .await
+            .report;
+            let sentence = format!("\"{prompt}\": {}.", report.outcome.words());
+            if report.outcome.is_success() { Ok(sentence) } else { Err(sentence) }
+        }))
+        .await
     }
 }

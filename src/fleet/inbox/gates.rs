@@ -86,7 +86,10 @@ impl Gates {
         }
         let raised_at = pending.as_ref().map(|pending| pending.raised_at).or(trace.and_then(|trace| trace.raised_at));
         let sent_before = self.unanswered.get(&id).cloned();
-        Item::from_gate(GateView { gate, origin: self.origin(&id), pending, changed, sent_before }, raised_at)
+        let on_disk = || Some(pending.as_ref()?.predecessors.last()?.id());
+        let after =
+            trace.and_then(|trace| trace.after.as_deref()).map(|id| self.resolve(id).to_owned()).or_else(on_disk);
+        Item::from_gate(GateView { gate, origin: self.origin(&id), after, pending, changed, sent_before }, raised_at)
     }
 
     pub fn folder_notice(&self, any_unconfirmed: bool) -> Option<String> {

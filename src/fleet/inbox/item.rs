@@ -45,6 +45,8 @@ pub enum Subject {
 pub struct GateView {
     pub gate: Gate,
     pub origin: Origin,
+    /// The id of the gate before it in its run.
+    pub after: Option<String>,
     /// Its checkpoint, which alone proves that the gate is pending and says what will run.
     pub pending: Option<Arc<Pending>>,
     /// How its workflow differs from the one that raised it.

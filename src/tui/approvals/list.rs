@@ -41,9 +41,8 @@ impl Approvals {
 
     /// The latest decision on the selected item, or on the gate before it, that its agent has not been told of.
     fn untold(&self, cx: &Context) -> Option<(usize, Decided)> {
-        let Waiting { gateway, item, .. } = &self.selected()?.waiting;
-        let concerns =
-            |it: &&Decided| it.item.id == item.id || it.report.next.as_ref().is_some_and(|next| next.id == item.id);
+        let entry @ Entry { waiting: Waiting { gateway, item, .. }, .. } = self.selected()?;
+        let concerns = |it: &&Decided| it.item.id == item.id || entry.follows(&it.item.id);
         let decided = cx.links[*gateway].fleet().inbox.decided().find(concerns).cloned()?;
         decided.word_for_agent.is_some().then_some((*gateway, decided))
     }
@@ -70,11 +69,9 @@ impl Approvals {
                 .rev()
                 .max_by_key(|&at| (matches!(entries[at].stage, Stage::Waits), score(&entries[at]))),
             // The cursor stays on its item, and goes on with its run to the next gate.
-            Some((gateway, id, was_open)) => place(gateway, &id).map(|at| match &entries[at].stage {
-                Stage::Ended(it) if was_open => {
-                    it.report.next.as_ref().and_then(|next| place(gateway, &next.id)).unwrap_or(at)
-                }
-                _ => at,
+            Some((gateway, id, was_open)) => place(gateway, &id).map(|at| {
+                let is_next = |entry: &Entry| matches!(entry.stage, Stage::Waits) && entry.follows(&id);
+                entries.iter().position(is_next).filter(|_| was_open).unwrap_or(at)
             }),
             None => None,
         };

@@ -78,6 +78,11 @@ pub fn timing(item: &Item, now: Millis, theme: &Theme) -> Vec<Span<'static>> {
 }
 
 impl Entry {
+    /// Whether it is the gate after that one in a run.
+    pub fn follows(&self, id: &str) -> bool {
+        self.waiting.item.gate().is_some_and(|view| view.after.as_deref() == Some(id))
+    }
+
     /// Its glyph and colour, and the words for its state or time.
     pub fn status(&self, cx: &Context) -> (&'static str, Role, Vec<Span<'static>>) {
         let (theme, item, now) = (&cx.theme, &self.waiting.item, cx.surveys[self.waiting.gateway].now);
