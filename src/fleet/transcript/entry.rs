@@ -13,7 +13,7 @@ pub struct Place {
     pub part: usize,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Entry {
     pub place: Place,
     pub at: Millis,
@@ -24,7 +24,7 @@ pub struct Entry {
     pub rest: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Kind {
     User,
     /// A user's message that joined a run in progress.
