@@ -7,7 +7,7 @@ use crate::protocol::session::{Goal, GoalStatus, Key};
 use crate::protocol::steer::{Chat, ClearGoal, SendMessage, Ticket, UpdateGoal};
 use crate::text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Change {
     Start,
     Edit,
@@ -40,6 +40,11 @@ impl Change {
             Self::Complete => "completed",
             Self::Clear => "cleared",
         }
+    }
+
+    pub fn question(self, session: &str) -> String {
+        let (first, rest) = self.verb().split_at(1);
+        format!("{}{rest} the goal of {session}?", first.to_uppercase())
     }
 
     pub fn needs_objective(self) -> bool {

@@ -133,6 +133,14 @@ pub async fn create(link: &Link, agent: &str, label: &str, ticket: &Ticket) -> R
     Ok(link.call(&CreateSession { agent_id: agent.to_owned(), label, idempotency_key: ticket.id.clone() }).await?.key)
 }
 
+/// `The goal was not paused: …`, or `may have been` where the answer was lost. Untrusted.
+pub fn failure(subject: &str, outcome: &str, error: &CallError) -> String {
+    format!(
+        "{subject} {} {outcome}: {error}",
+        if error.outcome_unknown() { "may or may not have been" } else { "was not" }
+    )
+}
+
 /// Puts an action in the history, whatever came of it.
 pub(super) fn journal(
     link: &Link,

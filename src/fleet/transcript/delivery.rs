@@ -70,7 +70,7 @@ impl Delivery {
 
     pub fn in_words(self) -> &'static str {
         match self {
-            Self::Accepted => "accepted by the gateway; the agent has not seen it yet",
+            Self::Accepted => "was accepted, and has not reached the agent yet",
             Self::Queued => "waits in the queue until the agent's current step or run ends",
             Self::Delivered => "reached the transcript",
             Self::Started => "started a run",

@@ -13,6 +13,12 @@ pub struct Place {
     pub part: usize,
 }
 
+impl Place {
+    pub fn is_recorded(self) -> bool {
+        self.seq != super::UNRECORDED
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Entry {
     pub place: Place,

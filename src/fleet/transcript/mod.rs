@@ -29,8 +29,8 @@ const UNRECORDED: u64 = u64::MAX;
 pub enum Part {
     /// Move the window to the end.
     End,
-    /// Move the window to the start.
-    Start,
+    /// Move the window to this `seq`.
+    Around(u64),
     Older,
     Newer,
     /// See what is new, and leave the window where it is.
@@ -92,7 +92,7 @@ impl Transcript {
         let (offset, limit) = match part {
             Part::End => (0, PAGE),
             Part::Changes => (0, CATCH_UP),
-            Part::Start => (total.saturating_sub(PAGE), PAGE),
+            Part::Around(seq) => (total.saturating_sub(seq.saturating_add(PAGE / 2).max(PAGE)), PAGE),
             Part::Older => (total.saturating_sub(self.held.start), PAGE),
             Part::Newer => (total.saturating_sub(self.held.end + PAGE), PAGE),
         };
@@ -112,10 +112,10 @@ impl Transcript {
         // Offsets count from the end, so a transcript that grew meanwhile yields a later page than was meant.
         let is_astray = self.total.is_some() && (read.part == Part::Changes || (read.part == Part::Newer && has_grown));
         self.total = Some(total);
-        self.entries.retain(|entry| entry.place.seq != UNRECORDED);
+        self.entries.retain(|entry| entry.place.is_recorded());
 
         let fresh = entry::entries(&page.messages);
-        if touches {
+        if touches && !matches!(read.part, Part::Around(_)) {
             self.held = self.held.start.min(covered.start)..self.held.end.max(covered.end);
             self.splice(fresh);
             self.shrink(read.part);
@@ -153,7 +153,7 @@ impl Transcript {
             // It stays on screen until the page that records it has been read.
             (_, Some(stream)) => stream.ended = true,
         }
-        self.entries.retain(|entry| entry.place.seq != UNRECORDED);
+        self.entries.retain(|entry| entry.place.is_recorded());
         self.show_unrecorded();
     }
 

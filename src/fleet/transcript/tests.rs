@@ -49,7 +49,7 @@ fn ten_thousand_growing_messages_are_walked_both_ways_in_a_bounded_window() {
         read(&mut transcript, Part::Newer, total + 5);
     }
     assert_eq!(span(&transcript), (total - 994, total + 5));
-    read(&mut transcript, Part::Start, total + 5);
+    read(&mut transcript, Part::Around(0), total + 5);
     assert_eq!(span(&transcript), (1, 100));
 }
 

@@ -42,7 +42,9 @@ pub fn lines(entry: &Entry, unfolded: bool, width: u16, theme: &Theme) -> Vec<Li
         Kind::Streaming => reply("agent, writing…", Role::Running),
         Kind::Note => reply("note, not seen by the agent", Role::Muted),
         Kind::Error => speech(entry, "✗ error", Role::Danger, indent("  ".into(), plain(Role::Danger, room)), theme),
-        Kind::Marker => vec![Line::default(), theme.span(Role::Muted, format!("── {} ──", text::line(&entry.text))).into()],
+        Kind::Marker => {
+            vec![Line::default(), theme.span(Role::Muted, format!("── {} ──", text::line(&entry.text))).into()]
+        }
         Kind::Call { tool: name, gist } => tool(theme.span(Role::Code, "→"), name, gist),
         Kind::Result { tool: name, failed: false } => tool(theme.span(Role::Success, "✓"), name, &entry.text),
         Kind::Result { tool: name, failed: true } => tool(theme.span(Role::Danger, "✗"), name, &entry.text),

@@ -47,6 +47,10 @@ impl Viewport {
         (self.cursor, self.row) = (Some((Place::default(), 0)), 0);
     }
 
+    pub fn cursor(&self) -> Option<Place> {
+        self.cursor.map(|(place, _)| place)
+    }
+
     pub fn height(&self) -> usize {
         self.area.height.into()
     }
@@ -76,7 +80,9 @@ impl Viewport {
     }
 
     pub fn click(&mut self, transcript: &Transcript, y: u16) {
-        self.step(transcript, y as isize - self.area.y as isize - self.row as isize);
+        if (self.area.top()..self.area.bottom()).contains(&y) {
+            self.step(transcript, (y - self.area.y) as isize - self.row as isize);
+        }
     }
 
     pub fn toggle_fold(&mut self, place: Place) {
@@ -116,7 +122,8 @@ impl Viewport {
         let Some(cursor) = self.spot(transcript) else { return };
         // Near the end the cursor sinks, so that no room is wasted below the last line.
         let below = self.walk(entries, cursor, last_row).1;
-        let ((first, mut skip), above) = self.walk(entries, cursor, -(self.row as isize).clamp(last_row - below, last_row));
+        let ((first, mut skip), above) =
+            self.walk(entries, cursor, -(self.row as isize).clamp(last_row - below, last_row));
         self.row = above.unsigned_abs();
 
         let mut rows = area.rows().peekable();
@@ -134,7 +141,12 @@ impl Viewport {
     }
 
     fn spot(&mut self, transcript: &Transcript) -> Option<Spot> {
-        let last_line = self.lines(self.selected(transcript)?).len() - 1;
+        let entry = self.selected(transcript)?;
+        // A reply that was being read as it streamed gets a place of its own once it is recorded.
+        if let Some((place, _)) = self.cursor.as_mut().filter(|(place, _)| !place.is_recorded()) {
+            *place = entry.place;
+        }
+        let last_line = self.lines(entry).len() - 1;
         Some((self.index(transcript), self.cursor.map_or(last_line, |(_, line)| line.min(last_line))))
     }
 
@@ -202,7 +214,9 @@ mod tests {
     fn screen(viewport: &mut Viewport, transcript: &Transcript) -> Vec<String> {
         let mut buffer = Buffer::empty(Rect::new(0, 0, 30, 3));
         viewport.draw(transcript, buffer.area, &mut buffer, &Theme::default());
-        let row = |cells: &[ratatui::buffer::Cell]| cells.iter().map(|cell| cell.symbol()).collect::<String>().trim().to_owned();
+        let row = |cells: &[ratatui::buffer::Cell]| {
+            cells.iter().map(|cell| cell.symbol()).collect::<String>().trim().to_owned()
+        };
         buffer.content.chunks(30).map(row).collect()
     }
 

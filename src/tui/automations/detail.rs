@@ -1,0 +1,146 @@
+//! One automation: what it does, and how its runs went.
+
+use crossterm::event::Event;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+use ratatui::widgets::Widget;
+
+use super::Listed;
+use crate::fleet::transcript::safe;
+use crate::gateway::CallError;
+use crate::look::Role;
+use crate::protocol::Millis;
+use crate::protocol::automation::{ListRuns, Run, RunPage};
+use crate::text;
+use crate::tui::action::Action;
+use crate::tui::context::{Context, SessionRef, Task};
+use crate::tui::widget::{self, Cursor, Pane};
+
+const PAGE: usize = 50;
+
+/// The history of the selected job, read a page at a time.
+#[derive(Default)]
+pub struct Runs {
+    /// The gateway, the job, its last run, and whether the gateway is connected: a change in any means reading again.
+    of: Option<(usize, String, Option<Millis>, bool)>,
+    read: Option<RunPage>,
+    problem: Option<String>,
+    reading: Option<Task<Result<RunPage, CallError>>>,
+    cursor: Cursor,
+}
+
+impl Runs {
+    fn entries(&self) -> &[Run] {
+        self.read.as_ref().map_or(&[], |read| &read.entries)
+    }
+
+    pub fn selected(&self) -> Option<&Run> {
+        self.entries().get(self.cursor.at)
+    }
+
+    pub fn act(&mut self, action: Action) -> bool {
+        self.cursor.act(action, self.entries().len())
+    }
+
+    pub fn click(&mut self, event: &Event) -> bool {
+        self.cursor.click(event, self.entries().len())
+    }
+
+    pub fn update(&mut self, listed: Option<&Listed>, cx: &Context) {
+        let Some(Listed { gateway, job, .. }) = listed else { return *self = Self::default() };
+        let link = cx.links[*gateway].clone();
+        let ended = job.state.last_run_at_ms.filter(|_| job.state.running_at_ms.is_none());
+        let of = Some((*gateway, job.id.clone(), ended, link.hello().is_some()));
+        if self.of != of {
+            *self = Self { of, ..Self::default() };
+        }
+        match self.reading.as_mut().map(Task::take) {
+            Some(None) => return,
+            Some(Some(Ok(mut page))) => {
+                page.entries.splice(..0, self.read.take().into_iter().flat_map(|read| read.entries));
+                self.read = Some(page);
+            }
+            Some(Some(Err(error))) => self.problem = Some(error.to_string()),
+            None => {}
+        }
+        let is_near_end = self.cursor.at + PAGE / 2 > self.entries().len();
+        let offset = self
+            .read
+            .as_ref()
+            .map_or(Some(0), |read| read.next_offset)
+            .filter(|_| is_near_end && self.problem.is_none());
+        self.reading = offset.map(|offset| {
+            let request = ListRuns { id: job.id.clone(), limit: PAGE, offset };
+            cx.spawn(async move { link.call(&request).await })
+        });
+    }
+}
+
+pub fn draw(listed: &Listed, runs: &mut Runs, focused: bool, area: Rect, buffer: &mut Buffer, cx: &Context) {
+    let theme = &cx.theme;
+    let note = runs.read.as_ref().map(|read| text::plural(read.total, "run", "runs")).unwrap_or_default();
+    let mut inner =
+        Pane::new(&listed.job.name).focused(focused).note(theme.span(Role::Muted, note)).draw(area, buffer, theme);
+    let facts = facts(listed, inner.width, cx);
+    let height = (facts.len() as u16 + 1).min(inner.height.saturating_sub(3));
+    widget::lines(&facts, widget::take_top(&mut inner, height), buffer);
+
+    let nothing = match (&runs.problem, &runs.read) {
+        (Some(problem), _) => Some(
+            theme.span(Role::Danger, text::fit(&format!("Could not read its runs: {problem}"), inner.width.into())),
+        ),
+        (_, None) => Some(theme.span(Role::Muted, "Reading its runs…")),
+        _ if runs.entries().is_empty() => Some(theme.span(Role::Muted, "No run is on record.")),
+        _ => None,
+    };
+    let header = nothing.unwrap_or_else(|| theme.span(Role::Faint, "STARTED              OUTCOME       TOOK  RESULT"));
+    header.render(widget::take_top(&mut inner, 1), buffer);
+    let window = runs.cursor.window(runs.entries().len(), inner);
+    for (index, spot) in window.clone().zip(inner.rows()) {
+        let run = &runs.entries()[index];
+        let mut outcome = super::outcome(run.status, theme);
+        outcome.content = text::pad(&outcome.content, 10).into();
+        let took = run.duration_ms.map_or_else(|| "?".into(), text::duration);
+        let mut line = Line::from(vec![
+            format!("{}  ", text::date_time(run.started_at())).into(),
+            outcome,
+            format!("{took:>8}  ").into(),
+        ]);
+        line.push_span(
+            theme.span(
+                Role::Muted,
+                text::fit(&safe(run.remark()), usize::from(spot.width).saturating_sub(line.width())),
+            ),
+        );
+        line.render(spot, buffer);
+        if focused && index == runs.cursor.at {
+            buffer.set_style(spot, theme.style(Role::Selection));
+        }
+    }
+    Pane::thumb(window, runs.entries().len(), area, buffer, theme);
+}
+
+fn facts(Listed { gateway, job, next, next_at, session }: &Listed, width: u16, cx: &Context) -> Vec<Line<'static>> {
+    let next = next_at.map_or_else(|| next.clone(), |at| format!("{} ({next})", text::date_time(at)));
+    let session = session.clone().map(|key| cx.name_of(&SessionRef { gateway: *gateway, key }));
+    let does = [job.payload.text.clone(), job.payload.argv.join(" "), job.payload.kind.clone()]
+        .into_iter()
+        .find(|it| !it.is_empty());
+    let error = job.state.last_error.as_ref().map(|error| match job.state.consecutive_errors {
+        ..2 => error.clone(),
+        count => format!("{count} in a row: {error}"),
+    });
+    let facts = [
+        ("Schedule", Role::Text, Some(job.schedule.in_words())),
+        ("Next run", Role::Text, Some(next)),
+        ("Error", Role::Danger, error),
+        ("Session", Role::Text, session),
+        ("Does", Role::Text, does),
+    ];
+    let lines = facts.into_iter().filter_map(|(name, role, value)| {
+        let value = cx.theme.span(role, text::fit(&safe(&value?), usize::from(width) * 2));
+        Some(widget::hanging(cx.theme.span(Role::Muted, format!("{name:<10}")), value, width))
+    });
+    lines.flatten().collect()
+}
