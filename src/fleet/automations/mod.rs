@@ -54,21 +54,11 @@ impl Automations {
         self.jobs.iter().flatten().find(|(job, _)| job.id == id)?.1.first()
     }
 
-    /// Finds a job by its id or its name.
-    pub fn resolve(&self, name: &str) -> Result<&Job, String> {
-        let named = |same: fn(&str, &str) -> bool| self.jobs().filter(|job| same(&job.name, name)).collect_vec();
-        let mut found = self.get(name).map_or_else(|| named(|a, b| a == b), |job| vec![job]);
-        if found.is_empty() {
-            found = named(|a, b| a.trim().to_lowercase() == b.trim().to_lowercase());
-        }
-        match found[..] {
-            [job] => Ok(job),
-            [] => Err(format!("no automation is called {name:?}; `creel automations` lists them")),
-            _ => Err(format!(
-                "{name:?} names several automations; give an id: {}",
-                found.iter().map(|job| &job.id).join(", ")
-            )),
-        }
+    /// The job with this id, or else those with this name, or else those with it in another letter case.
+    pub fn named(&self, name: &str) -> Vec<&Job> {
+        let likeness = |job: &&Job| (job.id == name, job.name == name);
+        let folded = name.trim().to_lowercase();
+        self.jobs().filter(|job| job.id == name || job.name.trim().to_lowercase() == folded).max_set_by_key(likeness)
     }
 
     /// When a job will next run, if it will.
@@ -89,7 +79,7 @@ impl Automations {
 }
 
 /// An isolated run has the key of its job's session, with `:run:ID` after it.
-pub fn without_run(key: &str) -> &str {
+fn without_run(key: &str) -> &str {
     key.split_once(":run:").filter(|(job, _)| job.contains(":cron:")).map_or(key, |(job, _)| job)
 }
 
@@ -135,9 +125,8 @@ mod tests {
     #[test]
     fn a_shared_name_is_not_guessed() {
         let automations = automations();
-        assert_eq!(automations.resolve("morning").unwrap().id, "1");
-        assert_eq!(automations.resolve("3").unwrap().id, "3");
-        assert!(automations.resolve("sweep").unwrap_err().ends_with("2, 3"));
+        let named = |name| automations.named(name).iter().map(|job| &job.id).join(",");
+        assert_eq!(["morning", "3", "sweep", "none"].map(named), ["1", "3", "2,3", ""]);
     }
 
     #[test]

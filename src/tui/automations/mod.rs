@@ -12,10 +12,9 @@ use self::detail::Runs;
 use super::action::Action;
 use super::context::{Context, SessionRef};
 use super::view::{Hint, View};
-use super::widget::{self, Confirm, Cursor, Filter, Pane, Section};
+use super::widget::{self, Confirm, Cursor, Filter, Pane};
 use crate::control::automations::{self, Change};
 use crate::control::steer;
-use crate::fleet::Fleet;
 use crate::look::{Role, Theme};
 use crate::protocol::Millis;
 use crate::protocol::automation::{Job, Outcome};
@@ -157,23 +156,6 @@ fn last_run(job: &Job, now: Millis, theme: &Theme) -> Vec<Span<'static>> {
     ]
 }
 
-/// The automations that drive a session, for its detail pane.
-pub fn driving_section(fleet: &Fleet, key: &str, now: Millis, width: u16, theme: &Theme) -> Option<Section> {
-    let describe = |job: &Job| {
-        let next = theme.span(Role::Text, fleet.automations.next_in_words(job, now));
-        let mut name = widget::spread(theme.span(Role::Text, job.name.clone()), vec![next], width.saturating_sub(2));
-        name.spans.insert(0, marker(job, theme));
-        let schedule = theme.span(Role::Muted, format!("{} · ", job.schedule.in_words()));
-        [name].into_iter().chain(widget::hanging(
-            "  ".into(),
-            [vec![schedule], last_run(job, now, theme)].concat(),
-            width,
-        ))
-    };
-    let lines: Vec<_> = fleet.automations.driving(key).flat_map(describe).collect();
-    (!lines.is_empty()).then(|| Section { title: "Automations".into(), lines })
-}
-
 fn confirm(listed: &Listed, change: Change, cx: &mut Context) {
     let (link, job) = (cx.links[listed.gateway].clone(), listed.job.clone());
     let (question, effect) = change.question(&job);
@@ -218,7 +200,7 @@ impl View for Automations {
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) -> bool {
-        match (action, self.selected()) {
+        match (action, self.rows.get(self.cursor.at)) {
             (Action::Run, Some(listed)) => confirm(listed, Change::Run, cx),
             (Action::Toggle, Some(listed)) => {
                 confirm(listed, if listed.job.enabled { Change::Disable } else { Change::Enable }, cx)

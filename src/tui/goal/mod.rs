@@ -1,2 +1,0 @@
-use super::context::{Context, SessionRef};
-pub fn manage(_: &mut Context, _: SessionRef) {}
