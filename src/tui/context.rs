@@ -52,6 +52,8 @@ pub struct Context {
     pub guard: Guard,
     pub paths: Paths,
     pub demo: bool,
+    pub drafts: super::composer::Drafts,
+    pub pins: super::workspace::Pins,
     pub(super) notices: Vec<Notice>,
     pub(super) effects: Vec<Effect>,
     pub(super) signals: Vec<Signal>,
@@ -115,6 +117,8 @@ impl Context {
             guard,
             paths,
             demo,
+            drafts: Default::default(),
+            pins: Default::default(),
             notices: vec![],
             effects: vec![],
             signals: vec![],
@@ -130,6 +134,11 @@ impl Context {
     /// Untrusted. Locks the session's fleet.
     pub fn name_of(&self, session: &SessionRef) -> String {
         self.link(session).fleet().tree.get(&session.key).map_or(short_key(&session.key), |it| it.name()).to_owned()
+    }
+
+    /// Locks the session's fleet.
+    pub fn state_of(&self, session: &SessionRef) -> Option<crate::fleet::State> {
+        Some(self.surveys[session.gateway][self.link(session).fleet().tree.id(&session.key)?].state)
     }
 
     /// ` on prod` where there are several gateways, for the end of a title or a sentence.

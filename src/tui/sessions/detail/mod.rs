@@ -20,7 +20,6 @@ use crate::tui::{report, workspace};
 #[derive(Default)]
 pub struct Detail {
     session: Option<SessionRef>,
-    pinned: workspace::Pinned,
     pub scroll: Scroll,
 }
 
@@ -39,12 +38,12 @@ impl Detail {
         if session != self.session {
             (self.session, self.scroll) = (session, Scroll::default());
         }
-        self.pinned.update(self.session.as_ref(), cx);
+        self.session.iter().for_each(|session| workspace::watch_pin(cx, session));
     }
 
     pub fn draw(&mut self, focused: bool, area: Rect, buffer: &mut Buffer, cx: &Context) {
         let (theme, width) = (&cx.theme, Pane::inner(area).width);
-        let pinned = self.pinned.section(width, cx);
+        let pinned = self.session.as_ref().and_then(|session| workspace::pinned_section(cx, session, width));
         let fleet = self.session.as_ref().map(|session| (session, cx.link(session).fleet()));
         let Some((session, fleet, id)) =
             fleet.as_ref().and_then(|(it, fleet)| Some((it, fleet, fleet.tree.id(&it.key)?)))
