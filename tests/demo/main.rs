@@ -6,6 +6,7 @@ mod scenarios;
 mod support;
 
 mod faults;
+mod hostile;
 mod screens;
 mod simulator;
 mod stubborn;
@@ -22,4 +23,23 @@ fn gateway() -> Gateway {
 #[allow(dead_code)]
 fn private_gateway() -> Gateway {
     gateway()
+}
+
+/// Makes a test of each function that takes a gateway, for each release that the demo imitates.
+macro_rules! on_each_dialect {
+    ($($scene:ident,)*) => {
+        $crate::on_each_dialect!(older: Older, $($scene)*);
+        $crate::on_each_dialect!(current: Current, $($scene)*);
+        $crate::on_each_dialect!(later: Later, $($scene)*);
+    };
+    ($module:ident: $dialect:ident, $($scene:ident)*) => {
+        mod $module {
+            $(#[test] fn $scene() { super::$scene(&$crate::speaking(creel::demo::Dialect::$dialect)) })*
+        }
+    };
+}
+use on_each_dialect;
+
+fn speaking(dialect: creel::demo::Dialect) -> Gateway {
+    Gateway::simulated(creel::demo::Options { dialect, ..Gateway::options() })
 }

@@ -23,3 +23,13 @@ fn gateway() -> Gateway {
 fn private_gateway() -> Gateway {
     Gateway::real(Lab::start(&serde_json::json!({})))
 }
+
+/// Makes a test of each function that takes a gateway. The release is the one in `LAB_OPENCLAW`.
+macro_rules! on_each_dialect {
+    ($($scene:ident,)*) => {
+        mod installed {
+            $(#[test] fn $scene() { super::$scene(&$crate::gateway()) })*
+        }
+    };
+}
+use on_each_dialect;

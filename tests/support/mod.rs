@@ -47,3 +47,31 @@ pub fn eventually(what: &str, holds: impl FnMut() -> bool) {
 pub fn closed_port() -> u16 {
     std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
+
+/// Fails if a command's output has a control or bidi character other than a line break.
+#[track_caller]
+pub fn assert_plain(output: &str) {
+    assert_none(output, output.find(|c: char| c != '\n' && (c.is_control() || is_bidi(c))));
+}
+
+/// Fails if any part of [`creel::demo::HOSTILE`] is among the panel's own escapes, still able to act.
+#[track_caller]
+pub fn assert_inert(raw: &[u8]) {
+    let output = String::from_utf8_lossy(raw);
+    assert_none(&output, output.find(|c: char| is_bidi(c) || c.is_control() && !"\x1b\x07\r\n".contains(c)));
+    for escape in ["\x1b]52;c;cHduZWQ=", "\x1b]0;pwned", "\x1b]8;;http://pwned", "pwned\x07", "\x1b\\\x1b[2J"] {
+        assert_none(&output, output.find(escape));
+    }
+}
+
+fn is_bidi(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+#[track_caller]
+fn assert_none(output: &str, found: Option<usize>) {
+    if let Some(at) = found {
+        let around = &output[output.floor_char_boundary(at.saturating_sub(160))..output.floor_char_boundary(at + 40)];
+        panic!("hostile text reached the terminal: {around:?}");
+    }
+}

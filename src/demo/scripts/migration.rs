@@ -91,7 +91,9 @@ fn checkpoint(batches: usize) -> Call {
 
 fn worker(name: &str, batch: usize, index: usize) -> Child {
     let folder = format!("packages/{name}");
-    let test = |seconds, result| Call::exec(format!("npm test -w {name}"), seconds, result);
+    // So that no two packages take the same time and money.
+    let size = name.bytes().map(u64::from).sum::<u64>() % 13;
+    let test = |seconds: f64, result| Call::exec(format!("npm test -w {name}"), seconds - size as f64, result);
     let mut steps = vec![
         call([Call::read(format!("{folder}/package.json"), 3.0, r#"{ "engines": { "node": ">=18" } }"#)]),
         tell("The package is pinned to Node 18. Raising `engines` and reinstalling.").and([Call::exec(
@@ -116,7 +118,7 @@ fn worker(name: &str, batch: usize, index: usize) -> Child {
         steps.push(tell(&format!("**{name}** is green on Node 24. All 212 tests pass.")));
     }
     let task = format!("Move {folder} to Node 24 and get its tests to pass.");
-    Child { task, script: Script::new(name, steps).on(Model::SMALL, 21_000) }
+    Child { task, script: Script::new(name, steps).on(Model::SMALL, 12_000 + size * 1500) }
 }
 
 fn release() -> Child {

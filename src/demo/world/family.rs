@@ -51,7 +51,9 @@ impl World {
     fn add_child(&mut self, parent: Id, label: String, group: Option<String>) -> Id {
         let suffix = self.uuid();
         let id = self.open(&format!("agent:{}:subagent:{suffix}", self[parent].agent()));
-        self[id].label = Some(label);
+        // Real siblings are never born in the same millisecond, and clients order them by it.
+        let after_siblings = self[parent].children.last().map_or(0, |&sibling| self[sibling].created_at + 1);
+        (self[id].label, self[id].created_at) = (Some(label), self.now.max(after_siblings));
         self.adopt(parent, id, group);
         id
     }
