@@ -43,7 +43,7 @@ pub fn script() -> Script {
 
 fn set_up() -> Step {
     tell("I will migrate four packages a batch, leaves first, and keep the state in `node24/CHECKPOINT.md`.").and([
-        Call::Goal { objective: "Move 40 packages to Node 24 with green CI".into(), budget: 300_000 },
+        Call::Goal { objective: "Move 40 packages to Node 24 with green CI".into(), budget: 3_000_000 },
         checkpoint(0),
         Call::Automate {
             name: "node24-morning".into(),
