@@ -1,6 +1,6 @@
 //! Written once and run on both gateways: `crate::gateway()` is whichever the test binary has.
 
-mod approvals;
+pub mod approvals;
 mod connecting;
 mod hostile;
 mod spending;

@@ -35,7 +35,7 @@ pub async fn serve(mut stream: impl Stream, key: &str, shared: &Shared) -> anyho
     let challenge = json!({"type": "event", "event": "connect.challenge", "payload": payload});
     sink.send(Message::text(challenge.to_string())).await?;
 
-    let connect = next_request(&mut source).await?;
+    let connect = first_request(&mut source).await?;
     let (outbox, outgoing) = mpsc::channel(BACKLOG);
     let admitted = handshake::admit(shared, &connect, &nonce, outbox);
     let client = match admitted {
@@ -56,7 +56,7 @@ pub async fn serve(mut stream: impl Stream, key: &str, shared: &Shared) -> anyho
     ended
 }
 
-async fn next_request(source: &mut SplitStream<WebSocketStream<impl Stream>>) -> anyhow::Result<Request> {
+async fn first_request(source: &mut SplitStream<WebSocketStream<impl Stream>>) -> anyhow::Result<Request> {
     loop {
         if let Message::Text(text) = source.next().await.context("closed")?? {
             return Ok(serde_json::from_str(&text)?);
@@ -70,11 +70,14 @@ async fn read(
     shared: &Shared,
 ) -> anyhow::Result<()> {
     loop {
-        let request = next_request(&mut source).await?;
+        let message = source.next().await.context("closed")??;
+        // Before reading on, which is when a ping would be answered.
         if shared.world().clients.get(&client).is_some_and(|client| client.cut_off) {
             return std::future::pending().await;
         }
-        methods::receive(&mut shared.world(), client, request);
+        if let Message::Text(text) = message {
+            methods::receive(&mut shared.world(), client, serde_json::from_str(&text)?);
+        }
     }
 }
 

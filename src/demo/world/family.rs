@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::session::Spawn;
-use super::{Body, Id, Status, World};
+use super::{Id, Status, World};
 use crate::demo::scripts::{Child, Lineage};
 
 /// How many ancestors an event carries at most, which also ends a walk round a cycle.
@@ -38,7 +38,7 @@ impl World {
              Begin. Execute the assigned task to completion.",
             child.task
         );
-        self.record(id, Some(run_id.clone()), Body::User { text, from_operator: false, steered: None });
+        self[id].task = Some(text);
         if !is_lane {
             self.start(id);
         }

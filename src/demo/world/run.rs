@@ -84,6 +84,9 @@ impl World {
         self.lifecycle(id, json!({"phase": "start", "startedAt": self.now}));
         self.changed(id, "agent.run.started");
         self.changed_with(id, json!({"phase": "start", "runId": self.run_id(id)}));
+        if let Some(text) = self[id].task.take() {
+            self.record(id, self.run_id(id), Body::User { text, from_operator: false, steered: None });
+        }
         self.later_in_run(id, BEAT, move |world| world.take_turn(id));
     }
 

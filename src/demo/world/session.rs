@@ -22,6 +22,8 @@ pub struct Session {
     pub children: Vec<Id>,
 
     pub script: Option<Script>,
+    /// A child's prompt, which reaches the transcript only when it starts.
+    pub task: Option<String>,
     /// How many of the script's steps have been taken.
     pub turn: usize,
     pub run: Option<Box<Run>>,
