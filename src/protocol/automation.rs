@@ -109,6 +109,8 @@ pub struct Run {
     pub delivery_error: Option<String>,
     pub summary: Option<String>,
     pub session_key: Option<Key>,
+    /// Each isolated run has its own, and the gateway shows only the transcript of the latest.
+    pub session_id: Option<Box<str>>,
 }
 
 impl Run {

@@ -45,8 +45,7 @@ impl Automations {
 
     /// The jobs that run in this session or wake it, disabled ones included.
     pub fn driving(&self, session_key: &str) -> impl Iterator<Item = &Job> {
-        let session = without_run(session_key);
-        self.jobs.iter().flatten().filter(move |(_, keys)| keys.iter().any(|key| **key == *session)).map(|(job, _)| job)
+        self.jobs.iter().flatten().filter(move |(_, keys)| keys.iter().any(|key| **key == *session_key)).map(|(job, _)| job)
     }
 
     /// The session that a job runs in. It may not exist before the first run.
@@ -76,11 +75,6 @@ impl Automations {
             None => "not scheduled".into(),
         }
     }
-}
-
-/// An isolated run has the key of its job's session, with `:run:ID` after it.
-fn without_run(key: &str) -> &str {
-    key.split_once(":run:").filter(|(job, _)| job.contains(":cron:")).map_or(key, |(job, _)| job)
 }
 
 fn bound_sessions(job: &Job, defaults: &SessionDefaults) -> Vec<Key> {
@@ -118,7 +112,7 @@ mod tests {
     fn a_job_drives_the_session_it_targets_and_the_one_it_wakes() {
         let automations = automations();
         let driving = |key| automations.driving(key).map(|job| &job.id).join(",");
-        let keys = ["agent:main:node24", "agent:coder:node24", "agent:coder:cron:2:run:9", "agent:main:home"];
+        let keys = ["agent:main:node24", "agent:coder:node24", "agent:coder:cron:2", "agent:main:home"];
         assert_eq!(keys.map(driving), ["1,3", "", "2", "3"]);
     }
 

@@ -25,6 +25,8 @@ pub struct Entry {
     pub at: Millis,
     pub kind: Kind,
     pub text: String,
+    /// It is a tool's, and the agent has said nothing since the last input.
+    pub opens_turn: bool,
     pub(super) run_id: Option<String>,
     /// The id by which to fetch the rest, if the gateway cut the text short.
     pub rest: Option<String>,
@@ -59,7 +61,7 @@ pub enum Kind {
 
 impl Entry {
     pub(super) fn new(place: Place, at: Millis, kind: Kind, text: &str) -> Self {
-        Self { place, at, kind, text: safe(text), run_id: None, rest: None }
+        Self { place, at, kind, text: safe(text), opens_turn: false, run_id: None, rest: None }
     }
 
     pub fn tool(&self) -> Option<&str> {

@@ -122,6 +122,11 @@ impl Transcript {
         } else if !is_astray {
             (self.held, self.entries) = (covered, fresh);
         }
+        let mut has_floor = true;
+        for entry in &mut self.entries {
+            entry.opens_turn = entry.tool().is_some() && !has_floor;
+            has_floor = entry.tool().is_some() || entry.kind == Kind::Agent;
+        }
         if read.offset == 0 {
             self.note_unrecorded(page);
         }

@@ -15,7 +15,8 @@ use crate::protocol::automation::{ListRuns, Run, RunPage};
 use crate::text;
 use crate::tui::action::Action;
 use crate::tui::context::{Context, SessionRef, Task};
-use crate::tui::widget::{self, Cursor, Pane};
+use crate::tui::view::{Hint, Layer, View};
+use crate::tui::widget::{self, Cursor, Pane, Scroll};
 
 const PAGE: usize = 50;
 
@@ -47,6 +48,17 @@ impl Runs {
         self.cursor.click(event, self.entries().len())
     }
 
+    /// Shows the run's summary if its transcript is gone, since its session would show another run. False if it is not.
+    pub fn open_summary(&self, gateway: usize, cx: &mut Context) -> bool {
+        let Some(run) = self.selected() else { return true };
+        let current = run.session_key.as_ref().and_then(|key| cx.links[gateway].fleet().tree.get(key)?.row.session_id.clone());
+        let is_gone = current.is_none() || (run.session_id.is_some() && run.session_id != current);
+        if is_gone {
+            cx.open(Summary { run: run.clone(), scroll: Scroll::default() });
+        }
+        is_gone
+    }
+
     pub fn update(&mut self, listed: Option<&Listed>, cx: &Context) {
         let Some(Listed { gateway, job, .. }) = listed else { return *self = Self::default() };
         let link = cx.links[*gateway].clone();
@@ -74,6 +86,33 @@ impl Runs {
             let request = ListRuns { id: job.id.clone(), limit: PAGE, offset };
             cx.spawn(async move { link.call(&request).await })
         });
+    }
+}
+
+struct Summary {
+    run: Run,
+    scroll: Scroll,
+}
+
+impl View for Summary {
+    fn layer(&self) -> Layer {
+        Layer::Popup
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Context) {
+        let title = format!("Run of {}", text::date_time(self.run.started_at()));
+        let why = cx.theme.span(Role::Muted, "The gateway has no transcript to show for this run.");
+        let lines = vec![cx.theme.span(Role::Text, safe(self.run.remark())).into(), Line::default(), why.into()];
+        let pane = Pane::new(&title).focused(true).note(super::outcome(self.run.status, &cx.theme));
+        pane.dialog(lines, 0, &mut self.scroll, area, buffer, &cx.theme);
+    }
+
+    fn act(&mut self, action: Action, _: &mut Context) -> bool {
+        self.scroll.act(action)
+    }
+
+    fn hints(&self, _: &Context) -> Vec<Hint> {
+        vec![Action::Back.into()]
     }
 }
 

@@ -205,6 +205,7 @@ impl View for Automations {
             (Action::Toggle, Some(listed)) => {
                 confirm(listed, if listed.job.enabled { Change::Disable } else { Change::Enable }, cx)
             }
+            (Action::Open, Some(listed)) if self.in_runs => return self.runs.open_summary(listed.gateway, cx),
             (Action::NextPane, _) => self.in_runs ^= true,
             (Action::Back, _) if self.in_runs => self.in_runs = false,
             _ if self.in_runs && self.runs.act(action) => {}

@@ -30,7 +30,7 @@ pub fn lines(entry: &Entry, unfolded: bool, width: u16, theme: &Theme) -> Vec<Li
         if unfolded {
             lines.extend(indent(theme.span(Role::Border, "  │ "), plain(Role::Code, room.saturating_sub(MARGIN))));
         }
-        lines
+        if entry.opens_turn { speech(entry, "agent", Role::Running, lines, theme) } else { lines }
     };
     let mut lines = match &entry.kind {
         Kind::User => input("user", Role::Accent),

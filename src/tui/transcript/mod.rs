@@ -221,6 +221,7 @@ impl View for Page {
                 wish = rest_of(entry).filter(|_| action != Action::Left);
                 let unfold = action == Action::Right || wish.is_some() || (action == Action::Open && !was_unfolded);
                 if unfold != was_unfolded {
+                    viewport.step(transcript, 0);
                     viewport.toggle_fold(entry.place);
                 }
             }

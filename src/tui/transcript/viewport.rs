@@ -89,9 +89,8 @@ impl Viewport {
         if !self.exceptions.remove(&place) {
             self.exceptions.insert(place);
         }
-        let line = self.cursor.map_or(0, |(_, line)| line);
-        self.cursor = Some((place, 0));
-        self.row = self.row.saturating_sub(line).min(self.height() * 2 / 3);
+        // Leaves room below for what unfolds.
+        self.row = self.row.min(self.height() * 2 / 3);
     }
 
     pub fn toggle_all_folds(&mut self) {
