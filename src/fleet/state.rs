@@ -49,7 +49,9 @@ impl State {
     /// How its last run ended.
     pub fn at_rest(session: &Session) -> Self {
         let row = &session.row;
-        let blames_restart = |error: &str| error.contains("interrupted") && error.contains("restart");
+        // The gateway shortens the error in the middle, and the word "restart" is what it cuts.
+        let blames_restart =
+            |error: &str| error.contains("interrupted") && error.to_lowercase().contains("gateway res");
         match row.status {
             Some(RunStatus::Done) => Self::Done,
             Some(RunStatus::Killed) => Self::Killed,

@@ -35,6 +35,8 @@ pub struct Message {
     pub tool_call_id: Option<String>,
     #[serde(deserialize_with = "lenient::field")]
     pub is_error: bool,
+    /// Present on input from an automation or another session, which a history page recasts as the assistant's.
+    pub provenance: Option<serde::de::IgnoredAny>,
     /// As stored, a Code Mode call has its tool, input and result here; a tool result, its structured form.
     pub details: Option<Value>,
     #[serde(rename = "__openclaw", deserialize_with = "lenient::field")]

@@ -9,6 +9,7 @@ mod faults;
 mod hostile;
 mod screens;
 mod simulator;
+mod steering;
 mod stubborn;
 
 use support::Gateway;

@@ -47,7 +47,8 @@ fn every_view_survives_any_size() {
     let week = gateway.play("week");
     gateway.wait_for_row(&week.child("pkg2"), |row| row["status"] == "done");
     let mut panel = panel_on(&gateway, &week.key);
-    for (keys, sign) in [("\rz", "create_goal"), ("mdraft", "Message to"), ("f", "Workspace of"), ("3\t", "Schedule")] {
+    for (keys, sign) in [("\rzg", "create_goal"), ("mdraft", "Message to"), ("f", "Workspace of"), ("3\t", "Schedule")]
+    {
         panel.press(keys).wait_for(sign);
         for (columns, rows) in [(2, 2), (9, 7), (30, 5), (6, 30), (80, 24)] {
             let written = panel.raw().len();

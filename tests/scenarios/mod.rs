@@ -4,7 +4,7 @@ pub mod approvals;
 mod connecting;
 mod hostile;
 mod spending;
-mod steering;
+pub mod steering;
 mod stopping;
 mod traps;
 mod watching;

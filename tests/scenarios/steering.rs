@@ -32,7 +32,9 @@ fn messages(gateway: &Gateway, key: &str) -> Vec<Value> {
 }
 
 pub fn times_told(gateway: &Gateway, key: &str, text: &str) -> usize {
-    let is_it = |it: &&Value| it["role"] == "user" && it["content"].to_string().contains(json!(text).to_string().trim_matches('"'));
+    let is_it = |it: &&Value| {
+        it["role"] == "user" && it["content"].to_string().contains(json!(text).to_string().trim_matches('"'))
+    };
     messages(gateway, key).iter().filter(is_it).count()
 }
 
@@ -107,7 +109,10 @@ fn send_asks_first_reads_stdin_and_says_what_came_of_it() {
     assert_eq!(creel.run(&["send", &agent.name, " ", "--yes"]).code, 2);
     let sent = creel.run_with_input(&["send", &agent.name, "-", "--yes", "--wait", "--json"], "\u{feff}From a pipe\n");
     assert_eq!((sent.code, &sent.json()["outcome"]), (0, &json!("started")));
-    assert_eq!([times_told(&gateway, &agent.key, "From a pipe"), times_told(&gateway, &agent.key, "Unconfirmed")], [1, 0]);
+    assert_eq!(
+        [times_told(&gateway, &agent.key, "From a pipe"), times_told(&gateway, &agent.key, "Unconfirmed")],
+        [1, 0]
+    );
 }
 
 #[test]

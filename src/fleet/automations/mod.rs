@@ -45,7 +45,11 @@ impl Automations {
 
     /// The jobs that run in this session or wake it, disabled ones included.
     pub fn driving(&self, session_key: &str) -> impl Iterator<Item = &Job> {
-        self.jobs.iter().flatten().filter(move |(_, keys)| keys.iter().any(|key| **key == *session_key)).map(|(job, _)| job)
+        self.jobs
+            .iter()
+            .flatten()
+            .filter(move |(_, keys)| keys.iter().any(|key| **key == *session_key))
+            .map(|(job, _)| job)
     }
 
     /// The session that a job runs in. It may not exist before the first run.

@@ -134,12 +134,10 @@ fn parts(message: &Message) -> Vec<(Kind, String)> {
 }
 
 fn voice(message: &Message) -> Kind {
-    // For display the gateway recasts such input as the assistant's, and only its key gives it away.
-    let was_input = message.idempotency_key.as_ref().is_some_and(|key| key.ends_with(":user"));
     match message.role {
         Speaker::User if message.meta.steer_target_run_id.is_some() => Kind::Steer,
         Speaker::User => Kind::User,
-        Speaker::Assistant if was_input => Kind::Prompt,
+        Speaker::Assistant if message.provenance.is_some() => Kind::Prompt,
         Speaker::Assistant if message.is_note() => Kind::Note,
         Speaker::Assistant => Kind::Agent,
         _ => Kind::Prompt,

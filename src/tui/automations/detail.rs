@@ -51,7 +51,8 @@ impl Runs {
     /// Shows the run's summary if its transcript is gone, since its session would show another run. False if it is not.
     pub fn open_summary(&self, gateway: usize, cx: &mut Context) -> bool {
         let Some(run) = self.selected() else { return true };
-        let current = run.session_key.as_ref().and_then(|key| cx.links[gateway].fleet().tree.get(key)?.row.session_id.clone());
+        let current =
+            run.session_key.as_ref().and_then(|key| cx.links[gateway].fleet().tree.get(key)?.row.session_id.clone());
         let is_gone = current.is_none() || (run.session_id.is_some() && run.session_id != current);
         if is_gone {
             cx.open(Summary { run: run.clone(), scroll: Scroll::default() });
