@@ -102,7 +102,7 @@ impl Creel {
     pub fn spawn(&self, args: &[&str]) -> Background {
         let mut child = self.command(args).spawn().expect("creel starts");
         let (stdout, stderr) = (collect(child.stdout.take().unwrap()), collect(child.stderr.take().unwrap()));
-        Background { child, stdout, stderr }
+        Background { child, stdout, stderr, _home: self.home.clone() }
     }
 
     /// Starts it in a terminal of 120 by 36.
@@ -151,6 +151,8 @@ pub struct Background {
     pub child: Child,
     stdout: Lines,
     stderr: Lines,
+    /// Without its config, creel would dial the default port.
+    _home: Arc<TempDir>,
 }
 
 impl Background {
