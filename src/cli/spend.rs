@@ -22,7 +22,7 @@ struct Output<'a> {
     tree_tokens: Option<u64>,
     tree_cost_usd: Option<f64>,
     exact: bool,
-    doubt: Option<String>,
+    caveats: Vec<String>,
     tokens_per_minute: u64,
     cost_usd_per_minute: f64,
     models: Vec<Part<'a>>,
@@ -84,7 +84,7 @@ pub async fn run(args: Args, cx: &Context) -> Outcome {
         tree_tokens,
         tree_cost_usd,
         exact: tree.is_exact(),
-        doubt: tree.doubt(),
+        caveats: fleet.spend_caveats(id),
         tokens_per_minute: rate.tokens,
         cost_usd_per_minute: rate.dollars,
         models: models.collect(),
@@ -94,7 +94,7 @@ pub async fn run(args: Args, cx: &Context) -> Outcome {
     cx.print(&output, || {
         let mut lines =
             vec![Part::new(fleet.tree[id].name(), None, own).line(), Part::new("its whole tree", None, tree).line()];
-        lines.extend(output.doubt.clone());
+        lines.extend(output.caveats.clone());
         lines.extend((rate.tokens > 0).then(|| format!("Burning {} tokens a minute.", text::count(rate.tokens))));
         for (title, parts) in [("By model", &output.models), ("By session", &output.sessions)] {
             lines.extend([String::new(), title.into()].into_iter().chain(parts.iter().map(Part::line)));

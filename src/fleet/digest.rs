@@ -100,7 +100,8 @@ impl Digest {
 
     fn absorb_turn(&mut self, message: &Message) {
         let at = message.recorded_at();
-        let completed = !matches!(message.stop_reason.as_deref(), Some("error" | "aborted"));
+        let completed =
+            !matches!(message.stop_reason.as_deref(), Some("error" | "aborted")) && message.openclaw_abort.is_none();
         let amount = message.usage.as_ref().map(|usage| Amount::of_call(usage.tokens(), usage.dollars()));
         match amount.filter(|amount| amount.tokens > 0) {
             Some(amount) => self.ledger.bill(at, message.model.as_deref().unwrap_or("unknown"), amount),

@@ -18,6 +18,8 @@ pub mod spend;
 mod state;
 mod survey;
 pub mod swarm;
+#[cfg(test)]
+mod tests;
 pub mod timeline;
 pub mod transcript;
 mod tree;

@@ -18,8 +18,6 @@ const MINUTE: Millis = 60_000;
 const SILENT_AFTER: Millis = 10 * MINUTE;
 /// Streaming text leaves no trace in a transcript, so silence is claimed only after listening for this long.
 const LISTEN_FIRST: Millis = 30_000;
-/// A finished child takes a moment to wake its parent.
-const WAKE_GRACE: Millis = 30_000;
 const FAST_SPAWNS: (usize, Millis) = (6, 2 * MINUTE);
 const REPEATS: u32 = 5;
 
@@ -112,7 +110,8 @@ fn spawning_fast(it: &Subject) -> Option<(String, String)> {
     let births = births.filter(|&born| it.now - born < window).sorted().collect_vec();
     let rounds = 1 + births.windows(2).filter(|pair| pair[1] - pair[0] > 1_000).count();
     (rounds >= limit).then(|| {
-        let evidence = format!("It spawned {} children in {rounds} rounds within {}.", births.len(), duration(window));
+        let evidence =
+            format!("It spawned {} children in {rounds} rounds within {} minutes.", births.len(), window / MINUTE);
         ("spawning fast".into(), evidence)
     })
 }
@@ -148,10 +147,8 @@ fn interrupted(it: &Subject) -> Option<(String, String)> {
 
 fn stranded(it: &Subject) -> Option<(String, String)> {
     it.is(State::Stranded)?;
-    let yielded = it.session.row.ended_at?;
-    let last_end = it.children().filter_map(|child| child.row.ended_at).fold(yielded, Millis::max);
-    (it.now - last_end >= WAKE_GRACE)
-        .then(|| ("stranded".into(), format!("It yielded {}, and no child is left to wake it.", ago(it.now - yielded))))
+    let yielded = ago(it.now - it.session.row.ended_at?);
+    Some(("stranded".into(), format!("It yielded {yielded}, and no child is left to wake it.")))
 }
 
 fn goal_halted(it: &Subject) -> Option<(String, String)> {
@@ -172,6 +169,12 @@ fn queued(it: &Subject) -> Option<(String, String)> {
 
 fn waiting_on_children(it: &Subject) -> Option<(String, String)> {
     it.is(State::Waiting)?;
+    if it.active_below == 0 {
+        return Some((
+            "waiting".into(),
+            "It yielded, its children have ended, and the gateway has yet to wake it.".into(),
+        ));
+    }
     let tree = &it.fleet.tree;
     let names =
         tree.subtree(it.id).map(|id| &tree[id]).filter(|it| it.is_active()).map(Session::name).take(4).join(", ");
@@ -205,7 +208,7 @@ fn unreconciled(it: &Subject) -> Option<(String, String)> {
 fn goal_unattended(it: &Subject) -> Option<(String, String)> {
     let goal = it.session.row.goal.as_ref()?;
     let automations = &it.fleet.automations;
-    let is_quiet = it.state != State::Blocked && !it.session.is_active() && it.active_below == 0;
+    let is_quiet = it.state > State::Waiting;
     let is_scheduled = !automations.loaded() || automations.driving(it.session.key()).any(|job| job.enabled);
     (goal.status == GoalStatus::Active && is_quiet && !is_scheduled).then(|| {
         ("goal unattended".into(), "Its goal is active, but nothing runs and no automation will continue it.".into())

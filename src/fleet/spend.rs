@@ -7,6 +7,7 @@ use std::ops::AddAssign;
 use super::Fleet;
 use super::ledger::{Amount, SLICE, SLICES};
 use super::session::Session;
+use super::state::State;
 use super::tree::Id;
 use crate::protocol::Millis;
 use crate::text;
@@ -34,7 +35,7 @@ impl Spend {
     }
 
     /// Why it is not exact.
-    pub fn doubt(self) -> Option<String> {
+    fn doubt(self) -> Option<String> {
         if self.uncounted > 0 {
             return Some(format!(
                 "A lower bound: {} not fully counted.",
@@ -50,8 +51,11 @@ impl Spend {
         qualified(self.tokens().map(text::tokens), self.uncounted == 0, "?")
     }
 
-    /// `$0.42`, `≥$0.42` or `$?`.
+    /// `$0.42`, `≥$0.42` or `$?`. A dash says that no call has reported yet, which is not proof of $0.
     pub fn dollars_text(self) -> String {
+        if self.is_exact() && self.amount.tokens == 0 {
+            return "–".into();
+        }
         qualified(self.dollars().map(text::dollars), self.is_exact(), "$?")
     }
 }
@@ -143,6 +147,16 @@ impl Fleet {
         let mut spend: Spend = self.tree.subtree(id).map(|id| self.share_of_spend(id)).sum();
         spend.uncounted += usize::from(!self.is_listed());
         spend
+    }
+
+    /// What keeps the tree's spend from being the provider's whole bill, a sentence each.
+    pub fn spend_caveats(&self, id: Id) -> Vec<String> {
+        let was_cut = |it: &Session| it.row.started_at.is_some() && !it.is_active() && State::at_rest(it).was_cut_off();
+        let cut = self.tree.subtree(id).filter(|&id| was_cut(&self.tree[id])).count();
+        let cut = (cut > 0).then(|| {
+            format!("{} cut off, and a call cut short reports no usage.", text::plural(cut, "run was", "runs were"))
+        });
+        self.tree_spend(id).doubt().into_iter().chain(cut).collect()
     }
 
     /// The tree's spend by model, dearest first.

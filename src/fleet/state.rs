@@ -12,7 +12,7 @@ pub enum State {
     Blocked,
     Running,
     Queued,
-    /// Has no run of its own, but descendants that do.
+    /// Has no run of its own, but descendants that do, or whose results are about to wake it.
     Waiting,
     /// Yielded, with no child left to wake it.
     Stranded,
@@ -61,9 +61,9 @@ impl State {
             Some(RunStatus::Other) => Self::Unknown,
             _ if row.subagent_run_state == Some(SubagentRunState::Interrupted) => Self::Interrupted,
             _ if session.presence == Presence::Deleted => Self::Unknown,
+            // A run that has ended and left no outcome has yielded. A root then still says `running`.
+            _ if row.ended_at.is_some() && row.ended_at >= row.started_at => Self::Stranded,
             Some(RunStatus::Running | RunStatus::Queued) => Self::Lost,
-            // A run that ends and leaves no status has yielded.
-            None if row.ended_at.is_some() => Self::Stranded,
             None => Self::Idle,
         }
     }
@@ -71,6 +71,10 @@ impl State {
     /// Its run is over, for better or worse.
     pub fn is_terminal(self) -> bool {
         matches!(self, Self::Done | Self::Failed | Self::Timeout | Self::Killed | Self::Interrupted)
+    }
+
+    pub fn was_cut_off(self) -> bool {
+        matches!(self, Self::Timeout | Self::Killed | Self::Interrupted)
     }
 
     pub fn word(self) -> &'static str {

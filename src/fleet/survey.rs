@@ -13,6 +13,9 @@ use crate::protocol::Millis;
 /// A warning on a session that has been quiet for longer than this no longer brings it to the top.
 const WARNINGS_FADE: Millis = 24 * 3_600_000;
 
+/// The gateway takes about 30 s to wake a parent that has yielded.
+const WAKE_GRACE: Millis = 90_000;
+
 /// Where a subtree sorts: by the most pressing thing in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Urgency {
@@ -84,6 +87,9 @@ impl Survey {
         let session = &fleet.tree[id];
         let mut summary = self[id];
         summary.state = State::of(session, summary.active_below, blocked);
+        if summary.state == State::Stranded && is_about_to_wake(fleet, id, self.now) {
+            summary.state = State::Waiting;
+        }
         summary.spend += fleet.share_of_spend(id);
         if session.is_listed() {
             summary.listed += 1;
@@ -96,8 +102,14 @@ impl Survey {
     }
 }
 
+/// A child that was cut off reports nothing.
+fn is_about_to_wake(fleet: &Fleet, id: Id, now: Millis) -> bool {
+    let mut below = fleet.tree[id].children.iter().map(|&child| &fleet.tree[child]);
+    below.any(|child| child.row.ended_at > Some(now - WAKE_GRACE) && !State::at_rest(child).was_cut_off())
+}
+
 fn urgency(it: &Subject) -> Urgency {
-    let is_live = it.session.is_active() || it.active_below > 0;
+    let is_live = it.state <= State::Waiting;
     let is_recent = it.session.has_run() && it.now - it.session.row.updated_at < WARNINGS_FADE;
     let has_warning = || it.findings_from(Level::Warning).next().is_some();
     match (it.state, is_live) {

@@ -39,6 +39,8 @@ pub struct Message {
     pub provenance: Option<serde::de::IgnoredAny>,
     /// As stored, a Code Mode call has its tool, input and result here; a tool result, its structured form.
     pub details: Option<Value>,
+    /// On the partial text of an aborted run, which the gateway stores as if it were a note.
+    pub openclaw_abort: Option<serde::de::IgnoredAny>,
     #[serde(rename = "__openclaw", deserialize_with = "lenient::field")]
     pub meta: Meta,
 }
@@ -161,7 +163,7 @@ impl Message {
 
     /// A note from `chat.inject`, which people see and the model does not.
     pub fn is_note(&self) -> bool {
-        self.model.as_deref() == Some("gateway-injected")
+        self.model.as_deref() == Some("gateway-injected") && self.openclaw_abort.is_none()
     }
 
     pub fn tool_uses(&self) -> Vec<ToolUse<'_>> {

@@ -1,0 +1,365 @@
+//! The model, on frames recorded from the real gateway and on rows made for one rule each.
+
+use std::collections::HashMap;
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::reconcile::{Blocker, Verdict};
+use super::swarm::Missed;
+use super::*;
+use crate::config::Limits;
+use crate::protocol::event::Event;
+use crate::protocol::message::HistoryPage;
+
+/// The roles `swarm` and `trio`, from their start until the swarm had ended.
+const EVENTS: &str = include_str!("../../tests/fixtures/events.jsonl");
+const LIST: &str = include_str!("../../tests/fixtures/list.json");
+const TRANSCRIPTS: &str = include_str!("../../tests/fixtures/transcripts.json");
+const RECORDING_BEGAN: Millis = 1_798_884_693_000;
+const RECORDING_ENDED: Millis = 1_798_884_768_946;
+/// `lab billed` for the swarm and its seven lanes.
+const SWARM_BILL: u64 = 49_998;
+
+const NOW: Millis = 1_800_000_000_000;
+const MINUTE: Millis = 60_000;
+
+fn push(fleet: &mut Fleet, name: &str, payload: &Value, now: Millis) -> Option<Outdated> {
+    fleet.apply(Event::parse(name, &RawValue::from_string(payload.to_string()).unwrap()), now)
+}
+
+fn replay(fleet: &mut Fleet, skip: usize) {
+    for line in EVENTS.lines().skip(skip) {
+        let frame: Value = serde_json::from_str(line).unwrap();
+        let payload = &frame["payload"];
+        let sent = payload["ts"].as_i64().or(payload["session"]["snapshotAt"].as_i64()).unwrap();
+        push(fleet, frame["event"].as_str().unwrap(), payload, sent);
+    }
+}
+
+fn list_recorded(fleet: &mut Fleet) {
+    fleet.observe_page(serde_json::from_str(LIST).unwrap());
+    assert!(fleet.finish_listing(RECORDING_ENDED, Some(23)));
+}
+
+fn read_all(fleet: &mut Fleet, transcripts: &HashMap<String, HistoryPage>) {
+    while let Some(errand) = fleet.next_wanted().or_else(|| fleet.next_unwanted()) {
+        let page = transcripts.get(&*errand.session.key);
+        fleet.take_entries(&errand, page.map_or(&[], |page| &page.messages));
+        fleet.finish_read(&errand, page.is_some());
+    }
+}
+
+fn recorded(skip: usize) -> Fleet {
+    let mut fleet = Fleet::default();
+    fleet.start_listening(if skip == 0 { RECORDING_BEGAN } else { RECORDING_BEGAN + 30_000 });
+    replay(&mut fleet, skip);
+    list_recorded(&mut fleet);
+    read_all(&mut fleet, &serde_json::from_str(TRANSCRIPTS).unwrap());
+    fleet
+}
+
+fn id(fleet: &Fleet, name: &str) -> Id {
+    fleet.tree.resolve(name).unwrap()
+}
+
+fn row(name: &str, fields: Value) -> Value {
+    let mut row = json!({"key": format!("agent:main:{name}"), "sessionId": name, "createdAt": NOW - 60 * MINUTE,
+        "updatedAt": NOW - 30 * MINUTE, "startedAt": NOW - 40 * MINUTE, "hasActiveRun": false});
+    row.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    row
+}
+
+fn running(name: &str, parent: Option<&str>) -> Value {
+    row(
+        name,
+        json!({"hasActiveRun": true, "status": "running", "spawnedBy": parent.map(|it| format!("agent:main:{it}"))}),
+    )
+}
+
+fn list(fleet: &mut Fleet, at: Millis, rows: &[Value]) {
+    fleet.observe_page(serde_json::from_str(&json!({"ts": at, "sessions": rows}).to_string()).unwrap());
+    assert!(fleet.finish_listing(at, None));
+}
+
+fn fleet_of(rows: &[Value]) -> Fleet {
+    let mut fleet = Fleet::default();
+    fleet.start_listening(NOW - MINUTE);
+    list(&mut fleet, NOW - MINUTE, rows);
+    fleet
+}
+
+fn give_transcript(fleet: &mut Fleet, name: &str, mut messages: Vec<Value>) {
+    for (message, seq) in messages.iter_mut().zip(1..) {
+        message["__openclaw"]["seq"] = json!(seq);
+    }
+    let page = serde_json::from_str(&json!({"messages": messages}).to_string()).unwrap();
+    read_all(fleet, &[(format!("agent:main:{name}"), page)].into());
+}
+
+fn prompt(at: Millis) -> Value {
+    json!({"role": "user", "content": "Go on.", "timestamp": at})
+}
+
+fn turn(at: Millis, tokens: u64, dollars: f64) -> Value {
+    let call = json!({"type": "toolCall", "id": format!("call-{at}"), "name": "read", "arguments": {"path": "a"}});
+    json!({"role": "assistant", "model": "m", "timestamp": at, "content": [call],
+        "usage": {"input": tokens, "cost": {"total": dollars}}})
+}
+
+fn standing(fleet: &Fleet, name: &str) -> (State, Vec<&'static str>) {
+    let (survey, id) = (Survey::of(fleet, NOW), id(fleet, name));
+    (survey[id].state, survey.subject(fleet, id).findings().map(|finding| finding.rule).collect())
+}
+
+#[test]
+fn a_finished_or_yielded_parent_waits_while_descendants_run() {
+    let fleet = recorded(0);
+    let survey = Survey::of(&fleet, RECORDING_ENDED);
+    let state = |name| survey[id(&fleet, name)].state;
+    assert_eq!(
+        ["trio", "tree-lead1", "tree", "swarm"].map(state),
+        [State::Waiting, State::Waiting, State::Running, State::Done]
+    );
+    assert_eq!(survey[id(&fleet, "tree")].active_below, 4);
+}
+
+#[test]
+fn lanes_fall_under_the_phase_that_was_current() {
+    let fleet = recorded(0);
+    let swarms = fleet.swarms_of(id(&fleet, "swarm"));
+    let [swarm] = &swarms[..] else { panic!("one swarm") };
+    let phases: Vec<_> = swarm.phases.iter().map(|phase| (phase.title, phase.lanes.len())).collect();
+    assert_eq!(phases, [(Some("Independent review"), 6), (Some("Synthesis"), 1)]);
+    assert_eq!(swarm.lanes().filter(|lane| lane.state == State::Failed).count(), 1);
+    assert_eq!((swarm.log.len(), swarm.missed), (4, None));
+    let late = recorded(40);
+    assert_eq!(late.swarms_of(id(&late, "swarm"))[0].missed, Some(Missed::Start));
+}
+
+#[test]
+fn spend_equals_the_bill_wherever_listening_began() {
+    for skip in (0..=EVENTS.lines().count()).step_by(29) {
+        let fleet = recorded(skip);
+        let spend = fleet.tree_spend(id(&fleet, "swarm"));
+        assert_eq!((spend.tokens(), spend.is_exact()), (Some(SWARM_BILL), true), "from event {skip}");
+    }
+}
+
+#[test]
+fn unread_spend_is_unknown_and_not_zero() {
+    let mut fleet = Fleet::default();
+    list_recorded(&mut fleet);
+    let spend = fleet.tree_spend(id(&fleet, "swarm"));
+    assert_eq!((spend.tokens(), spend.dollars(), spend.dollars_text()), (None, None, "$?".into()));
+}
+
+#[test]
+fn a_model_with_no_price_is_not_free() {
+    let mut fleet = fleet_of(&[running("a", None)]);
+    give_transcript(&mut fleet, "a", vec![prompt(NOW - 2), turn(NOW - 1, 900, 0.0)]);
+    let spend = fleet.tree_spend(id(&fleet, "a"));
+    assert_eq!((spend.tokens(), spend.dollars(), spend.is_exact()), (Some(900), None, false));
+}
+
+#[test]
+fn a_fork_does_not_pay_again_for_its_parents_turns() {
+    let mut fleet = fleet_of(&[row("fork", json!({"forkedFromParent": true, "createdAt": NOW - 10}))]);
+    give_transcript(
+        &mut fleet,
+        "fork",
+        vec![prompt(NOW - 30), turn(NOW - 20, 500, 1.0), prompt(NOW - 5), turn(NOW - 4, 70, 1.0)],
+    );
+    assert_eq!(fleet.own_spend(id(&fleet, "fork")).tokens(), Some(70));
+}
+
+#[test]
+fn a_deleted_child_stays_in_its_trees_spend_across_restarts() {
+    let mut fleet = recorded(0);
+    let kept = fleet.take_unsaved();
+    let mut list: Value = serde_json::from_str(LIST).unwrap();
+    list["sessions"].as_array_mut().unwrap().retain(|row| row["swarmGroupId"].is_null());
+    let page = || serde_json::from_str(&list.to_string()).unwrap();
+
+    let mut unaware = Fleet::default();
+    let mut restarted = Fleet::default();
+    kept.into_iter().for_each(|(row, digest)| restarted.restore(row, digest));
+    for fleet in [&mut restarted, &mut unaware] {
+        fleet.observe_page(page());
+        assert!(fleet.finish_listing(RECORDING_ENDED, None));
+        read_all(fleet, &serde_json::from_str(TRANSCRIPTS).unwrap());
+    }
+    let spend = |fleet: &Fleet| Some(fleet.tree_spend(id(fleet, "swarm"))).map(|it| (it.amount.tokens, it.is_exact()));
+    assert_eq!(spend(&restarted), Some((SWARM_BILL, true)));
+    assert_eq!(spend(&unaware), Some((21_481, false)));
+    assert_eq!(restarted.reconcile(id(&restarted, "swarm")).verdict, Verdict::Partial);
+    assert_eq!(unaware.reconcile(id(&unaware, "swarm")).verdict, Verdict::Incomplete);
+}
+
+#[test]
+fn a_claim_of_success_is_not_reconciliation() {
+    let fleet = recorded(0);
+    let report = fleet.reconcile(id(&fleet, "trio"));
+    let children: Vec<_> =
+        report.children.iter().map(|it| (it.label, it.terminal_state, it.verification_receipt.is_some())).collect();
+    assert_eq!(report.verdict, Verdict::Incomplete);
+    assert_eq!(
+        children,
+        [("trio-ok", Some(State::Done), true), ("trio-fail", Some(State::Failed), true), ("trio-hang", None, false)]
+    );
+    assert_eq!(report.children[2].completion_blocker, Some(Blocker::Running));
+    assert!(report.children.iter().all(|child| child.parent_run_id.is_some() && child.child_run_id.is_some()));
+}
+
+#[test]
+fn each_state_rule_holds_on_its_evidence() {
+    let ended = |status: Value| json!({"status": status, "endedAt": NOW - 30 * MINUTE});
+    let goal = |status| json!({"status": "done", "goal": {"id": "g", "objective": "Ship", "status": status}});
+    let restart =
+        json!({"status": "failed", "lastRunError": "Subagent execution was interrupted by a Gateway restart."});
+    let cases = [
+        (json!({"hasActiveRun": true, "status": "queued"}), State::Queued, vec!["queued"]),
+        (json!({"hasActiveRun": true, "status": "running"}), State::Running, vec!["silent"]),
+        (json!({"hasActiveRun": true, "status": "running", "updatedAt": NOW}), State::Running, vec![]),
+        (
+            json!({"hasActiveRun": true, "status": "timeout", "updatedAt": NOW}),
+            State::Running,
+            vec!["timed_out_but_running"],
+        ),
+        (json!({"status": "running"}), State::Lost, vec!["no_run"]),
+        (restart, State::Interrupted, vec!["interrupted"]),
+        (ended(Value::Null), State::Stranded, vec!["stranded"]),
+        (ended(json!("running")), State::Stranded, vec!["stranded"]),
+        (ended(json!("hibernating")), State::Unknown, vec![]),
+        (goal("active"), State::Done, vec!["goal_unattended"]),
+        (goal("budget_limited"), State::Done, vec!["goal_halted"]),
+        (goal("dreaming"), State::Done, vec![]),
+    ];
+    for (fields, state, rules) in cases {
+        let mut fleet = fleet_of(&[row("a", fields.clone())]);
+        fleet.automations.replace(vec![], &Default::default());
+        assert_eq!(standing(&fleet, "a"), (state, rules), "{fields}");
+    }
+}
+
+#[test]
+fn a_yielded_parent_waits_for_a_result_that_is_on_its_way() {
+    for (status, state) in [("done", State::Waiting), ("killed", State::Stranded)] {
+        let child = row("b", json!({"spawnedBy": "agent:main:a", "status": status, "endedAt": NOW - 5_000}));
+        let parent = row("a", json!({"status": "running", "endedAt": NOW - MINUTE}));
+        assert_eq!(standing(&fleet_of(&[parent, child]), "a").0, state);
+    }
+}
+
+#[test]
+fn a_batch_is_not_spawning_fast_but_a_stream_is() {
+    let rules = |apart: Millis| {
+        let child = |n| row(&format!("c{n}"), json!({"spawnedBy": "agent:main:a", "createdAt": NOW - n * apart}));
+        let parent = row("a", json!({"hasActiveRun": true, "updatedAt": NOW}));
+        standing(&fleet_of(&[(0..8).map(child).collect(), vec![parent]].concat()), "a").1
+    };
+    assert_eq!((rules(10), rules(3_000)), (vec![], vec!["spawning_fast"]));
+}
+
+#[test]
+fn the_same_call_five_times_is_repeating() {
+    for (times, rules) in [(4, vec![]), (5, vec!["repeating"])] {
+        let mut fleet = fleet_of(&[running("a", None)]);
+        give_transcript(&mut fleet, "a", (0..times).map(|n| turn(NOW - 10 + n, 1, 0.1)).collect());
+        assert_eq!(standing(&fleet, "a").1, rules);
+    }
+}
+
+#[test]
+fn the_guard_counts_only_the_current_work() {
+    let month = 30 * 24 * 60 * MINUTE;
+    let old = vec![prompt(NOW - month), turn(NOW - month + 1, 900_000, 9.0)];
+    let limits = Limits { max_tokens: Some(1_000), ..Limits::default() };
+    let breaches = |recent: Vec<Value>| {
+        let mut fleet = fleet_of(&[row("a", json!({"hasActiveRun": true, "startedAt": NOW - 900}))]);
+        give_transcript(&mut fleet, "a", [old.clone(), recent].concat());
+        fleet.breaches(id(&fleet, "a"), &limits, NOW).iter().map(|breach| breach.value).collect::<Vec<_>>()
+    };
+    assert_eq!(breaches(vec![]), [0.0; 0], "a run whose prompt has not come yet");
+    assert_eq!(breaches(vec![prompt(NOW - 1_000), turn(NOW - 800, 600, 0.1)]), [0.0; 0]);
+    assert_eq!(breaches(vec![prompt(NOW - 1_000), turn(NOW - 800, 600, 0.1), turn(NOW - 700, 600, 0.1)]), [1_200.0]);
+}
+
+#[test]
+fn asking_a_busy_tree_how_it_goes_does_not_reset_its_count() {
+    let child = row(
+        "b",
+        json!({"hasActiveRun": true, "spawnedBy": "agent:main:a", "createdAt": NOW - 8_500, "startedAt": NOW - 8_000}),
+    );
+    let mut fleet = fleet_of(&[row("a", json!({"status": "done"})), child]);
+    let messages =
+        vec![prompt(NOW - 9_000), turn(NOW - 7_000, 600, 0.1), prompt(NOW - 2_000), turn(NOW - 1_000, 5, 0.1)];
+    give_transcript(&mut fleet, "a", messages);
+    let work = fleet.current_work(id(&fleet, "a")).unwrap();
+    assert_eq!((work.began, work.spent.tokens, work.spawns), (NOW - 9_000, 605, 1));
+}
+
+#[test]
+fn navigation_is_not_lineage() {
+    let opened = row("b", json!({"hasActiveRun": true, "parentSessionKey": "agent:main:main"}));
+    let fleet = fleet_of(&[running("main", None), opened, running("c", Some("main"))]);
+    let ending: Vec<_> = fleet.active_under(&["agent:main:main".into()]).into_iter().map(|it| it.label).collect();
+    assert_eq!(ending, ["main", "c"]);
+}
+
+#[test]
+fn a_page_that_events_overtook_changes_nothing() {
+    let mut fleet = fleet_of(&[running("a", None), running("b", None)]);
+    let done = row("a", json!({"status": "done", "snapshotAt": NOW}));
+    push(&mut fleet, "sessions.changed", &json!({"sessionKey": "agent:main:a", "ts": NOW, "session": done}), NOW);
+    push(
+        &mut fleet,
+        "sessions.changed",
+        &json!({"sessionKey": "agent:main:b", "sessionId": "b", "reason": "delete", "ts": NOW}),
+        NOW,
+    );
+    push(
+        &mut fleet,
+        "sessions.changed",
+        &json!({"sessionKey": "agent:main:c", "ts": NOW, "session": running("c", None)}),
+        NOW,
+    );
+    list(&mut fleet, NOW, &[running("a", None), running("b", None)]);
+    let held: Vec<_> = fleet.tree.listed().map(|(_, session)| (session.name(), session.is_active())).collect();
+    assert_eq!(held, [("a", false), ("c", true)]);
+}
+
+#[test]
+fn fields_of_another_shape_do_not_cost_the_row() {
+    let odd = row(
+        "a",
+        json!({"label": 7, "status": {"kind": "new"}, "goal": "soon", "swarm": [1], "endedAt": "never", "novel": {}}),
+    );
+    assert_eq!(fleet_of(&[odd, json!("not a row")]).tree.listed().count(), 1);
+}
+
+#[test]
+fn very_deep_lineage_needs_no_deep_stack() {
+    let rows: Vec<_> = (0..10_000).map(|n| running(&format!("s{n}"), Some(&format!("s{}", n - 1)))).collect();
+    let fleet = fleet_of(&rows);
+    assert_eq!(Survey::of(&fleet, NOW)[id(&fleet, "s0")].active_below, 9_999);
+    assert_eq!(fleet.live_roots(), ["agent:main:s0".into()]);
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 128, ..Config::default() })]
+
+    /// Parents past the end are missing, and any cycle can arise.
+    #[test]
+    fn every_session_is_in_exactly_one_tree(parents in prop::collection::vec(prop::option::of(0..30_usize), 1..24)) {
+        let parent = |of: &Option<usize>| of.map(|n| format!("s{n}"));
+        let rows: Vec<_> = parents.iter().enumerate().map(|(n, of)| running(&format!("s{n}"), parent(of).as_deref())).collect();
+        let fleet = fleet_of(&rows);
+        let mut reached: Vec<_> = fleet.tree.roots().flat_map(|root| fleet.tree.subtree(root)).collect();
+        reached.sort();
+        prop_assert_eq!(reached, fleet.tree.listed().map(|(id, _)| id).collect::<Vec<_>>());
+        prop_assert_eq!(Survey::of(&fleet, NOW).running, parents.len());
+    }
+}
