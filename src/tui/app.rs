@@ -14,7 +14,7 @@ use super::chrome::Chrome;
 use super::context::{Callback, Context, Effect, Remote, Setup};
 use super::terminal::Signal;
 use super::view::{Layer, View};
-use super::{approvals, automations, history, offline, recap, sessions};
+use super::{approvals, automations, history, offline, recap, sessions, widget};
 use crate::fleet::Survey;
 use crate::look::{Abilities, Role};
 
@@ -217,6 +217,9 @@ impl App {
         }
         offline::fade_if_stale(body, buffer, cx);
         for view in &mut self.stack[page.map_or(0, |page| page + 1)..] {
+            if view.fades_page() {
+                widget::fade(body, Role::Faint, buffer, &cx.theme);
+            }
             view.draw(body, buffer, cx);
         }
         self.abilities.finish(buffer);

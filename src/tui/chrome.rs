@@ -82,7 +82,7 @@ fn identity(cx: &Context) -> Line<'static> {
     if cx.demo {
         line.extend([theme.span(Role::Attention, " DEMO ").reversed().bold(), " ".into()]);
     }
-    let live = cx.links.iter().filter(|link| link.hello().is_some()).count();
+    let live = cx.links.iter().filter(|link| is_live(link)).count();
     match &cx.links[..] {
         [link] if cx.demo => line.push_span(health(link, cx)),
         [link] => line.extend([format!(" {} ", text::fit(link.name(), 16)).into(), health(link, cx)]),
@@ -95,6 +95,10 @@ fn identity(cx: &Context) -> Line<'static> {
     line.extend(guard::is_armed(&cx.guard).then(|| theme.span(Role::Muted, " guarded")));
     line.push_span("  ");
     line
+}
+
+fn is_live(link: &Link) -> bool {
+    link.hello().is_some() && link.fleet().is_listed()
 }
 
 pub fn health(link: &Link, cx: &Context) -> Span<'static> {
@@ -135,10 +139,11 @@ fn totals(cx: &Context) -> [Vec<Span<'static>>; 3] {
         return Default::default();
     }
     let running: usize = cx.surveys.iter().map(|survey| survey.running).sum();
+    let at_least = if cx.links.iter().all(is_live) { "" } else { "≥" };
     let spend: Spend = cx.surveys.iter().map(|survey| survey.spend).sum();
     let burn: Burn = cx.surveys.iter().map(|survey| &survey.burn).sum();
     [
-        vec![theme.span(if running > 0 { Role::Running } else { Role::Muted }, format!("{running} running"))],
+        vec![theme.span(if running > 0 { Role::Running } else { Role::Muted }, format!("{at_least}{running} running"))],
         vec![theme.span(Role::Faint, " · "), widget::money(spend, theme)],
         if burn.is_idle() {
             vec![]

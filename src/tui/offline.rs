@@ -2,7 +2,7 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::style::{Style, Stylize};
+use ratatui::style::Stylize;
 use ratatui::text::Line;
 
 use super::context::Context;
@@ -49,11 +49,15 @@ pub fn warnings(cx: &Context) -> Vec<Line<'static>> {
         } else {
             "is offline".into()
         };
-        let next = if will_retry && has_shown_anything(link) {
-            "Reconnecting…".into()
-        } else {
-            text::line(&trouble.remedy).into_owned()
-        };
+        // A remedy takes more lines than there are here, but the command that approves a pairing must be whole.
+        let pairing = trouble
+            .remedy
+            .lines()
+            .find(|line| line.contains("devices approve"))
+            .map(|line| format!("Run {}", line.trim()));
+        let otherwise =
+            if will_retry && has_shown_anything(link) { "Reconnecting…" } else { "`creel doctor` says what to do." };
+        let next = pairing.unwrap_or(otherwise.into());
         let headline = theme.span(Role::Danger, format!("▲ {} {state}: ", link.name())).bold();
         Some(Line::from_iter([headline, format!("{}. {next}", trouble.problem.trim_end_matches('.')).into()]))
     });
@@ -65,6 +69,6 @@ pub fn warnings(cx: &Context) -> Vec<Line<'static>> {
 /// What is no longer known to be true loses its colours.
 pub fn fade_if_stale(body: Rect, buffer: &mut Buffer, cx: &Context) {
     if cx.links.iter().all(|link| link.hello().is_none()) && cx.links.iter().any(has_shown_anything) {
-        buffer.set_style(body, Style { bg: None, ..cx.theme.style(Role::Muted) });
+        widget::fade(body, Role::Muted, buffer, &cx.theme);
     }
 }

@@ -46,6 +46,10 @@ impl View for Picker {
         Layer::Dialog
     }
 
+    fn fades_page(&self) -> bool {
+        false
+    }
+
     fn update(&mut self, cx: &mut Context) {
         if let Some(name) = self.menu.selected().filter(|&name| *name != self.tried) {
             self.tried = name.clone();

@@ -22,6 +22,11 @@ pub trait View {
         Layer::Page
     }
 
+    /// A dialog stands out from the page under it, unless that page is what it is about.
+    fn fades_page(&self) -> bool {
+        self.layer() == Layer::Dialog
+    }
+
     /// Runs before each frame in which the view is open: the place to take the results of tasks.
     fn update(&mut self, _cx: &mut Context) {}
 

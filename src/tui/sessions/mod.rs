@@ -21,6 +21,8 @@ use crate::text;
 use detail::Detail;
 use outline::{Arrangement, Entry, Kind, Outliner, Spot};
 
+/// How long, in milliseconds, the first rows and gates take to come in and find their order.
+const OPENING: i64 = 700;
 /// The fewest rows in which the detail is worth showing under the tree.
 const STACKED_DETAIL: u16 = 7;
 
@@ -30,9 +32,11 @@ pub struct Sessions {
     arrangement: Arrangement,
     cursor: Cursor,
     selected: Option<(usize, Spot)>,
-    /// Until the operator presses a key, the cursor keeps to the top row while the first listing comes in.
+    /// Until the operator presses a key, the cursor keeps to the top row during [`OPENING`].
     settled: bool,
     filter: Filter,
+    /// Until the operator moves it, the cursor goes to any better match that comes in.
+    score_to_beat: Option<u32>,
     marks: Vec<SessionRef>,
     detail: Detail,
     in_detail: bool,
@@ -43,7 +47,9 @@ pub struct Sessions {
 
 impl Sessions {
     fn outline(&mut self, cx: &Context) {
-        let jump_to_match = self.filter.take_change() && self.filter.is_active();
+        if self.filter.take_change() {
+            self.score_to_beat = self.filter.is_active().then_some(0);
+        }
         let mut best = None;
         self.entries.clear();
         for (gateway, link) in cx.links.iter().enumerate() {
@@ -63,16 +69,22 @@ impl Sessions {
             best = best.max(outliner.best_match.map(|(score, id)| (score, gateway, id)));
             outliner.append_to(&mut self.entries);
         }
-        let wanted = match (best.filter(|_| jump_to_match), &self.selected) {
+        let better = best.filter(|&(score, ..)| self.score_to_beat.is_some_and(|held| score > held));
+        self.score_to_beat = better.map(|(score, ..)| score).or(self.score_to_beat);
+        let wanted = match (better, &self.selected) {
             (Some((_, gateway, id)), _) => Some((gateway, Kind::Session(id))),
             (None, Some((gateway, spot))) if self.settled => locate(*gateway, spot, cx),
             _ => None,
         };
+        let first = self.entries.iter().position(|entry| entry.kind != Kind::Gateway).unwrap_or(0);
         let place = wanted
             .and_then(|(gateway, kind)| self.entries.iter().position(|it| it.gateway == gateway && it.kind.is(kind)));
-        self.cursor.at =
-            place.unwrap_or(if self.settled { self.cursor.at } else { 0 }).min(self.entries.len().saturating_sub(1));
-        self.settled |= cx.links.iter().all(|link| link.fleet().is_listed()) && !self.entries.is_empty();
+        self.cursor.at = place
+            .unwrap_or(if self.settled { self.cursor.at } else { first })
+            .min(self.entries.len().saturating_sub(1));
+        let has_opened =
+            |link: &crate::control::Link| link.hello().is_some() && link.now() - link.fleet().listening_since > OPENING;
+        self.settled |= cx.links.iter().any(has_opened) && !self.entries.is_empty();
         self.select(cx);
     }
 
@@ -199,7 +211,7 @@ impl View for Sessions {
         if self.filter.input(event) {
             self.made_from = None;
         } else if self.cursor.click(event, self.entries.len()) && !self.in_detail {
-            self.settled = true;
+            (self.settled, self.score_to_beat) = (true, None);
             self.select(cx);
         } else {
             return self.detail.scroll.wheel(event);
@@ -241,7 +253,7 @@ impl View for Sessions {
             }
             _ if self.filter.act(action) => (self.made_from, self.in_detail) = (None, false),
             Action::Back if !self.marks.is_empty() => self.marks.clear(),
-            _ if self.cursor.act(action, self.entries.len()) => {}
+            _ if self.cursor.act(action, self.entries.len()) => self.score_to_beat = None,
             _ => return false,
         }
         self.select(cx);

@@ -59,7 +59,7 @@ pub fn line(entry: &Entry, marked: bool, columns: Columns, cx: &Context) -> Line
         }
         Kind::Rest { parent, count } => {
             let words = match parent {
-                Some(_) => format!("… {count} more finished"),
+                Some(_) => format!(" {count} more finished"),
                 None => format!("· {}", text::plural(count, "idle or finished session", "idle or finished sessions")),
             };
             Line::from_iter([lead, theme.span(Role::Muted, words)])

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crossterm::event::{Event, KeyCode};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization};
 use nucleo_matcher::{Matcher, Utf32Str};
 use ratatui::buffer::Buffer;
@@ -42,7 +42,9 @@ impl Filter {
     }
 
     pub fn input(&mut self, event: &Event) -> bool {
-        match plain_key(event) {
+        // Typed before the panel had the terminal, Enter arrives as a line feed.
+        let line_feed = Event::Key(KeyEvent::new(KeyCode::Char('j'), KeyModifiers::CONTROL));
+        match if *event == line_feed { Some(KeyCode::Enter) } else { plain_key(event) } {
             _ if !self.typing => return false,
             Some(KeyCode::Enter) => self.typing = false,
             Some(KeyCode::Esc) => self.clear(),

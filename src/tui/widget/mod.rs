@@ -10,6 +10,7 @@ mod pane;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
@@ -53,6 +54,11 @@ pub fn indent(area: Rect) -> Rect {
 /// Draws a line a row, for as many as fit.
 pub fn lines(lines: &[Line], area: Rect, buffer: &mut Buffer) {
     lines.iter().zip(area.rows()).for_each(|(line, row)| line.render(row, buffer));
+}
+
+/// Takes the colour and the weight out of what is already drawn.
+pub fn fade(area: Rect, role: Role, buffer: &mut Buffer, theme: &Theme) {
+    buffer.set_style(area, Style { bg: None, ..theme.style(role) }.not_bold().not_reversed());
 }
 
 pub fn wrap_all<'a>(lines: impl IntoIterator<Item = Line<'a>>, width: u16) -> Vec<Line<'static>> {

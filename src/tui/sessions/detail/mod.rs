@@ -134,7 +134,9 @@ impl Sheet<'_> {
             let model = theme.span(Role::Muted, format!(" {}", text::fit(model, 40)));
             lines.extend(self.labelled(if place == 0 { "models" } else { "" }, [figures(spend), vec![model]].concat()));
         }
-        lines.extend(tree.doubt().into_iter().flat_map(|doubt| self.labelled("", theme.span(Role::Muted, doubt))));
+        lines.extend(
+            fleet.spend_caveats(id).into_iter().flat_map(|doubt| self.labelled("", theme.span(Role::Muted, doubt))),
+        );
         section("Spend", lines).filter(|_| session.has_run() || tree.amount.tokens > 0)
     }
 
