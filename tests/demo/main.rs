@@ -7,6 +7,7 @@ mod support;
 
 mod faults;
 mod hostile;
+mod panel;
 mod screens;
 mod simulator;
 mod steering;

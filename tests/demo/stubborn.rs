@@ -1,1 +1,99 @@
-//! Children that refuse, hang or are born during a kill.
+//! Kills and guards against agents that the real gateway cannot be made to play.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+
+use creel::demo::{Fault, Load};
+use serde_json::{Value, json};
+
+use crate::support::until;
+
+#[test]
+fn each_stubborn_child_is_killed_or_named() {
+    let gateway = crate::gateway();
+    let tree = gateway.play("stubborn");
+    until("the children", || gateway.live(&tree), |live| live.len() >= 3);
+    let (code, kill) = gateway.creel().json(&["kill", &tree.name, "--yes"]);
+    let lanes = kill["lanes"].as_array().unwrap();
+    let fate =
+        |name: &str| lanes.iter().find(|lane| lane["label"] == tree.child(name)).unwrap()["fate"].as_str().unwrap();
+    assert_eq!((code, &kill["verified"]), (1, &json!(false)));
+    assert!(fate("refuses").starts_with("refused: "), "{kill}");
+    assert_eq!(fate("hangs"), "the abort timed out");
+    assert_eq!(gateway.live(&tree), [tree.child("hangs"), tree.child("refuses")]);
+    assert_eq!(kill["survivors"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_child_born_during_the_kill_is_killed() {
+    let gateway = crate::gateway();
+    let tree = gateway.play("stubborn breeds");
+    until("the child", || gateway.live(&tree), |live| live.contains(&tree.child("breeds")));
+    let before = gateway.creel().json(&["tree", &tree.name]).1["sessions"].as_array().unwrap().len();
+    let (code, kill) = gateway.creel().json(&["kill", &tree.name, "--yes"]);
+    assert_eq!((code, gateway.live(&tree)), (0, vec![]), "{kill}");
+    assert!(gateway.creel().json(&["tree", &tree.name]).1["sessions"].as_array().unwrap().len() > before);
+}
+
+#[test]
+fn a_refused_kill_is_shown_as_such_and_can_be_retried() {
+    let gateway = crate::gateway();
+    let agent = gateway.play("hang");
+    gateway.demo().set_fault("sessions.abort", Fault::Refused);
+    let mut panel = gateway.creel().panel(&[]);
+    panel.wait_for_line(&[&agent.name, "running"]).press("Xy").wait_for("left survivors");
+    panel.wait_for_line(&[&agent.name, "refused"]).wait_for("r retry");
+    assert!(!panel.screen().contains("verified"));
+    gateway.demo().clear_faults();
+    panel.press("r").wait_for("Kill verified");
+    assert_eq!(gateway.live(&agent), [""; 0]);
+}
+
+#[test]
+fn a_kill_that_cannot_be_checked_is_unknown() {
+    let gateway = crate::gateway();
+    let agent = gateway.play("hang");
+    gateway.wait_for_live(&agent, 1);
+    gateway.demo().set_fault("sessions.list", Fault::Refused);
+    let (code, kill) = gateway.creel().json(&["kill", &agent.key, "--yes"]);
+    assert_eq!((code, &kill["verified"]), (4, &json!(false)), "{kill}");
+}
+
+#[test]
+fn the_panels_guard_kills_a_silent_tree() {
+    let gateway = crate::gateway();
+    gateway.demo().load(Load { sessions: 1, live: 1 });
+    let creel = gateway.creel();
+    creel.write("creel/config.toml", "[guard]\nstall = \"1s\"\naction = \"kill\"\n");
+    creel.panel(&[]).wait_for("Guard: load-0 was silent for").wait_for("Kill verified");
+    assert_eq!(gateway.row("load-0")["hasActiveRun"], false);
+}
+
+#[test]
+fn the_guard_posts_approvals_and_breaches_and_outlives_a_restart() {
+    let gateway = crate::gateway();
+    let hook = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/hook", hook.local_addr().unwrap());
+    let next_post = || -> Value {
+        let mut request = BufReader::new(hook.accept().unwrap().0);
+        let headers: Vec<_> =
+            request.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+        let length = headers.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap().parse().unwrap();
+        let body = serde_json::from_reader(request.by_ref().take(length)).unwrap();
+        request.get_mut().write_all(b"HTTP/1.1 204 No Content\r\nconnection: close\r\n\r\n").unwrap();
+        body
+    };
+    let guard = gateway.creel().spawn(&["guard", "--max-spawns", "1", "--webhook", &url]);
+    guard.wait_for("guarding");
+    let gate = gateway.play("lobster");
+    guard.wait_for(&gate.key);
+    assert_eq!(next_post()["session"], gate.key);
+
+    gateway.demo().restart(std::time::Duration::from_millis(200));
+    guard.wait_for("NOT guarded");
+    until("the guard's return", || guard.stderr(), |lines| lines.last().is_some_and(|line| line.contains("guarding")));
+    let tree = gateway.play("tree 1");
+    guard.wait_for(&tree.key);
+    let post = next_post();
+    assert_eq!((&post["event"], &post["session"]), (&json!("breach"), &json!(tree.key)));
+}

@@ -1,0 +1,171 @@
+//! The panel as a terminal program: keys, mouse, themes, and giving the terminal back.
+
+use std::time::Duration;
+
+use crate::support::{Creel, Panel, eventually, key};
+
+#[track_caller]
+fn assert_given_back(panel: &Panel) {
+    let screen = panel.emulated();
+    assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
+    assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+}
+
+#[test]
+fn the_demo_needs_nothing_and_touches_nothing() {
+    let creel = Creel::without_gateway();
+    let mut panel = creel.panel(&["demo"]);
+    panel.wait_for("DEMO").filter("link-check").wait_for("spawning fast");
+    panel.press("X").wait_for("Kill link-check").press("y").wait_for("Kill verified").press("q");
+    assert_eq!(panel.wait_for_exit(), 0);
+    assert_given_back(&panel);
+    assert!(!creel.creel_home().exists());
+}
+
+#[test]
+fn with_no_gateway_it_says_what_to_do_and_starts_no_demo() {
+    let creel = Creel::without_gateway();
+    let mut panel = creel.panel(&[]);
+    panel.wait_for("Not connected").wait_for("127.0.0.1").wait_for("creel demo");
+    assert!(!panel.screen().contains("DEMO"));
+    let piped = creel.run(&[]);
+    assert!(piped.code == 3 && piped.stderr.contains("creel demo"), "{piped:?}");
+}
+
+#[test]
+fn a_signal_gives_the_terminal_back() {
+    let gateway = crate::gateway();
+    for signal in ["TERM", "HUP", "INT"] {
+        let mut panel = gateway.creel().panel(&[]);
+        panel.wait_for("● live").signal(signal).wait_for_exit();
+        assert_given_back(&panel);
+    }
+}
+
+#[test]
+fn suspending_gives_the_terminal_back_and_takes_it_again() {
+    let gateway = crate::gateway();
+    let mut panel = gateway.creel().panel(&[]);
+    panel.wait_for("● live").press("\x1a");
+    let count = |panel: &Panel, code: &str| String::from_utf8_lossy(&panel.raw()).matches(code).count();
+    eventually("the shell's screen", || count(&panel, "\x1b[?1049l") == 1);
+    eventually("the panel's screen", || count(panel.signal("CONT"), "\x1b[?1049h") == 2);
+    panel.wait_for("● live");
+}
+
+#[test]
+fn an_idle_panel_asks_nothing_and_writes_nothing() {
+    let gateway = crate::gateway();
+    gateway.demo().fill(300);
+    let mut panel = gateway.creel().panel(&[]);
+    panel.wait_for("● live").wait_for("300 idle");
+    std::thread::sleep(Duration::from_secs(1));
+    let before = (gateway.demo().requests(), panel.raw().len());
+    std::thread::sleep(Duration::from_secs(3));
+    assert_eq!((gateway.demo().requests(), panel.raw().len()), before);
+}
+
+#[test]
+fn the_cursor_and_a_dialog_stay_with_their_session_while_rows_move() {
+    let gateway = crate::gateway();
+    let first = gateway.play("hang");
+    let mut panel = gateway.creel().panel(&[]);
+    panel.wait_for(&first.name).press("X").wait_for(&format!("Kill {}", first.name));
+    let second = gateway.play("hang");
+    panel.wait_for(&second.name).press("y").wait_for("Kill verified");
+    assert_eq!((gateway.live(&first).len(), gateway.live(&second).len()), (0, 1));
+    panel.wait_for_line(&["key", &first.key]);
+}
+
+#[test]
+fn the_mouse_selects_rows_and_tabs() {
+    let gateway = crate::gateway();
+    let (one, other) = (gateway.play("hang"), gateway.play("hang"));
+    let mut panel = gateway.creel().panel(&[]);
+    panel.wait_for(&one.name).wait_for(&other.name);
+    let click = |panel: &mut Panel, text: &str| {
+        let screen = panel.screen();
+        let is_in_list =
+            |line: &str| line.find(text).map(|at| line[..at].chars().count()).filter(|&column| column < 66);
+        let (row, column) = screen.lines().enumerate().find_map(|(row, line)| Some((row, is_in_list(line)?))).unwrap();
+        panel.press(&format!("\x1b[<0;{};{}M", column + 1, row + 1));
+    };
+    for agent in [&one, &other] {
+        click(&mut panel, &agent.name);
+        panel.wait_for_line(&["key", &agent.key]);
+    }
+    panel.press("\x1b[<65;5;3M").press("\x1b[<64;5;3M");
+    click(&mut panel, "Approvals");
+    panel.wait_until_gone(&other.name);
+}
+
+#[test]
+fn keys_can_be_rebound_and_a_clash_names_its_line() {
+    let gateway = crate::gateway();
+    let (creel, agent) = (gateway.creel(), gateway.play("hang"));
+    creel.write("creel/config.toml", "[keys]\nkill = \"K\"\n");
+    creel.panel(&[]).wait_for("K kill tree").press("K").wait_for(&format!("Kill {}", agent.name));
+    creel.write("creel/config.toml", "[keys]\n\nkill = \"s\"\n");
+    let mut panel = creel.panel_sized(200, 20, &[]);
+    assert_eq!(panel.wait_for_exit(), 2);
+    assert!(panel.screen().contains("line 3: \"s\" is the key of both kill and stop"), "{}", panel.screen());
+}
+
+#[test]
+fn the_palette_runs_an_action_and_read_only_has_no_dangerous_ones() {
+    let gateway = crate::gateway();
+    let agent = gateway.play("hang");
+    gateway
+        .creel()
+        .panel(&[])
+        .wait_for(&agent.name)
+        .press(":stop")
+        .press(key::ENTER)
+        .wait_for(&format!("Stop {}?", agent.name));
+    let mut panel = gateway.creel().panel(&["--read-only"]);
+    panel.wait_for(&agent.name).press("Xy").wait_for("This panel is read-only").press("?").wait_for("Help");
+    assert!(!panel.screen().to_lowercase().contains("kill it") && !panel.screen().contains("kill tree"));
+    assert_eq!(gateway.live(&agent).len(), 1);
+}
+
+#[test]
+fn the_picker_previews_a_theme_and_escape_undoes_it() {
+    let gateway = crate::gateway();
+    let mut panel = gateway.creel().panel(&[]);
+    let page = |panel: &Panel| panel.emulated().cell(20, 5).unwrap().bgcolor();
+    let dark = page(panel.wait_for("● live"));
+    panel.press("Tlight");
+    eventually("the preview", || page(&panel) != dark);
+    panel.press(key::ESC);
+    eventually("the old theme", || page(&panel) == dark);
+}
+
+#[test]
+fn no_color_and_ascii_hold_for_the_whole_screen() {
+    let mut panel = Creel::without_gateway().env("NO_COLOR", "1").panel(&["demo", "--ascii"]);
+    panel.wait_for("link-check").wait_for("running");
+    let raw = String::from_utf8(panel.raw()).unwrap();
+    assert!(raw.is_ascii() && !raw.contains("38;2;") && !raw.contains("38;5;"));
+}
+
+#[test]
+fn opening_says_what_happened_since_the_last_look() {
+    let gateway = crate::gateway();
+    let creel = gateway.creel();
+    creel.panel(&[]).wait_for("● live").press("q").wait_for_exit();
+    let agents = ["ok", "fail", "lobster"].map(|role| gateway.play(role));
+    agents.iter().for_each(|agent| drop(gateway.wait_until_ended(agent)));
+    let mut panel = creel.panel(&[]);
+    panel.wait_for_line(&["Since you last looked", "2 finished, 1 failed or killed, 1 started waiting, $0."]);
+    panel.press("D").press(&agents[1].name).press(key::ENTER).wait_for_line(&["key", &agents[1].key]);
+}
+
+#[test]
+fn sorting_by_spend_puts_the_dearest_tree_first() {
+    let gateway = crate::gateway();
+    let (dear, live) = (gateway.play("goal"), gateway.play("hang"));
+    gateway.wait_until_ended(&dear);
+    let mut panel = gateway.creel().panel(&[]);
+    let first_row_has = |name: String| move |screen: &str| screen.lines().nth(2).is_some_and(|row| row.contains(&name));
+    panel.wait_for_line(&[&live.name, "running"]).press("$").wait_until("the dearest first", first_row_has(dear.name));
+}
