@@ -21,6 +21,7 @@ const GROUP_LIMIT: usize = 200;
 pub struct Note {
     pub session: Key,
     pub group: Box<str>,
+    #[serde(rename = "noted_at")]
     pub at: Millis,
     pub kind: NoteKind,
     pub text: Box<str>,

@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 
 use super::session::{Presence, Sample, Session};
 use crate::protocol::Millis;
-use crate::protocol::session::{Address, Key, Row, RunStatus};
+use crate::protocol::session::{Address, Key, Row, RunStatus, short_key, without_run};
 
 /// How many deleted sessions are remembered. Past this, a tree's spend is marked partial.
 const DELETED_LIMIT: usize = 20_000;
@@ -39,7 +39,7 @@ pub enum Unresolved {
 
 impl Tree {
     pub fn id(&self, key: &str) -> Option<Id> {
-        self.by_key.get(canonical(key)).copied()
+        self.by_key.get(without_run(key)).copied()
     }
 
     pub fn get(&self, key: &str) -> Option<&Session> {
@@ -111,7 +111,7 @@ impl Tree {
         if let Some(id) = self.id(name).filter(|&id| self[id].is_listed()) {
             return Ok(id);
         }
-        let is_named = |row: &Row| row.name() == name || crate::protocol::session::short_key(&row.key) == name;
+        let is_named = |row: &Row| row.name() == name || short_key(&row.key) == name;
         let found: Vec<_> = self.listed().filter(|(_, session)| is_named(&session.row)).collect();
         match found[..] {
             [] => Err(Unresolved::Missing(name.into())),
@@ -131,7 +131,7 @@ impl Tree {
         if let Some(id) = self.id(key) {
             return id;
         }
-        let key = Key::from(canonical(key));
+        let key = Key::from(without_run(key));
         let id = self.free.pop().unwrap_or_else(|| {
             self.slots.push(Session::default());
             Id(self.slots.len() as u32 - 1)
@@ -217,11 +217,6 @@ impl Tree {
             self[parent].children.retain(|&id| id != child);
         }
     }
-}
-
-/// An automation's run has a key of its own in events and lineage, but is listed under its job's key.
-fn canonical(key: &str) -> &str {
-    key.rsplit_once(":run:").map(|(job, _)| job).filter(|job| job.contains(":cron:")).unwrap_or(key)
 }
 
 impl Index<Id> for Tree {

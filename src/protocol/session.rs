@@ -88,6 +88,11 @@ impl Row {
     }
 }
 
+/// An automation's run has a key of its own in events and lineage, but is listed under its job's key.
+pub fn without_run(key: &str) -> &str {
+    key.split_once(":run:").filter(|(job, _)| job.contains(":cron:")).map_or(key, |(job, _)| job)
+}
+
 /// `agent:main:node24` as `node24`.
 pub fn short_key(key: &str) -> &str {
     key.strip_prefix("agent:").and_then(|rest| rest.split_once(':')).map_or(key, |(_, name)| name)
