@@ -167,3 +167,23 @@ fn manual(write: impl FnOnce(&mut Vec<u8>)) -> Outcome {
     context::write_line(String::from_utf8_lossy(&page).trim_end());
     Ok(Exit::Done)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_arguments_do_not_clash() {
+        Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn the_manual_lists_every_command_and_global_flag() {
+        let (manual, cli) = (include_str!("../../docs/commands.md"), Cli::command());
+        let commands = cli.get_subcommands().map(|command| format!("| `{}", command.get_name()));
+        let flags = cli.get_arguments().filter_map(|flag| Some(format!("| `--{}", flag.get_long()?)));
+        for start in commands.chain(flags) {
+            assert!(manual.contains(&start), "docs/commands.md has no row that starts {start}");
+        }
+    }
+}
