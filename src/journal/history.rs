@@ -1,6 +1,7 @@
 //! Every decision, stop and kill.
 
 use std::fmt;
+use std::os::unix::fs::MetadataExt;
 
 use rusqlite::{Connection, Row, params};
 use serde::Serialize;
@@ -38,10 +39,9 @@ pub struct Record {
 impl Record {
     /// A record of what the current user does now. Fill in the rest with `..Record::new(gateway, action)`.
     pub fn new(gateway: &str, action: &str) -> Self {
-        let user = ["USER", "LOGNAME"].into_iter().find_map(|name| std::env::var(name).ok());
         Self {
             at: jiff::Timestamp::now().as_millisecond(),
-            who: user.unwrap_or_else(|| "operator".into()),
+            who: current_user(),
             gateway: gateway.into(),
             action: action.into(),
             ..Self::default()
@@ -78,6 +78,16 @@ impl Record {
         let (id, at, who, gateway, action, session, subject, outcome, detail, reason, shown) = row.try_into()?;
         Ok(Self { id, at, who, gateway, action, session, subject, outcome, detail, reason, shown })
     }
+}
+
+/// Containers and timers often set no name, and then the number says who it was.
+fn current_user() -> String {
+    let named = ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(|name| std::env::var(name).ok());
+    named.unwrap_or_else(|| match std::fs::metadata("/proc/self").map(|process| process.uid()) {
+        Ok(0) => "root".into(),
+        Ok(uid) => format!("user {uid}"),
+        Err(_) => "an unnamed user".into(),
+    })
 }
 
 /// Plain text, still untrusted.

@@ -104,7 +104,8 @@ impl Gate {
     /// From the fields of `requiresApproval` or `requiresInput`.
     pub(super) fn new(token: Token, request: &Value, input: bool) -> Self {
         let text = |name| request.get(name).filter(|value| !value.is_null()).map(plain);
-        let other_than = || text("initiatedBy").filter(|_| request["requireDifferentApprover"] == true);
+        let other = (request["requireDifferentApprover"] == true)
+            .then(|| format!("someone other than {}", text("initiatedBy").unwrap_or("its initiator".into())));
         Self {
             token,
             approval_id: text("approvalId"),
@@ -112,7 +113,7 @@ impl Gate {
             items: lines(&request[if input { "subject" } else { "items" }]),
             cut: false,
             preview: text("preview"),
-            approver: text("requiredApprover").or_else(|| Some(format!("someone other than {}", other_than()?))),
+            approver: text("requiredApprover").or(other),
             input: input
                 .then(|| Input { schema: request["responseSchema"].clone(), defaults: request["defaults"].clone() }),
         }

@@ -194,11 +194,12 @@ fn a_workflow_gate_shows_its_prompt_arguments_and_remaining_steps_however_the_fi
 }
 
 #[test]
-fn words_that_yaml_once_read_as_booleans_stay_words() {
-    let home = Home::with(&format!("{RELEASE}  - id: no\n    command: yes\n"));
+fn yaml_is_read_by_the_version_that_lobster_uses() {
+    let home = Home::with(&format!("{RELEASE}  - id: no\n    command: yes\n    <<: {{condition: false}}\n"));
     home.raise(Value::Null);
     let last = home.pending().plan.steps.last().unwrap().clone();
     assert_eq!((last.name.as_str(), last.fields[0].1.as_str()), ("no", "yes"));
+    assert_eq!(last.fields[1].0, "<<");
 }
 
 #[test]

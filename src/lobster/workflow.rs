@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use serde_json::{Map, Value};
+use serde_saphyr::MergeKeyPolicy;
 use sha2::{Digest, Sha256};
 
 use super::folder::read_file;
@@ -93,8 +94,8 @@ impl Workflows {
 impl Workflow {
     fn read(path: &Path) -> anyhow::Result<Self> {
         let text = String::from_utf8_lossy(&read_file(path, FILE_LIMIT)?).into_owned();
-        // JSON is YAML too. Lobster reads YAML 1.2, in which `yes` and `no` are words.
-        let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+        // JSON is YAML too. Lobster reads YAML 1.2, in which `yes` and `no` are words and `<<` merges nothing.
+        let options = serde_saphyr::options! { strict_booleans: true, merge_keys: MergeKeyPolicy::AsOrdinary, with_snippet: false };
         let workflow = Self { document: serde_saphyr::from_str_with_options(&text, options)?, text };
         anyhow::ensure!(!workflow.steps().is_empty(), "it has no steps");
         Ok(workflow)

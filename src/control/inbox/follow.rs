@@ -104,7 +104,7 @@ async fn scan_until(link: &Link, is_enough: impl Fn(&Inbox) -> bool) -> Result<(
     };
     link.until(|fleet| is_done(fleet).then_some(())).await?;
     // A gate raised since the folder was read is not in that listing.
-    if !link.fleet().inbox.items().iter().all(Item::is_confirmed) {
+    if link.fleet().inbox.unconfirmed() > 0 {
         look_at_folder(link).await;
     }
     Ok(())
@@ -178,7 +178,7 @@ async fn follow_files(link: &Link) {
     let Some(folder) = &link.target.lobster_dir else { return };
     let mut files = Files::new();
     loop {
-        let gates_found = link.fleet().inbox.gates_found();
+        let unconfirmed = link.fleet().inbox.unconfirmed();
         // What changed before a watch began is found by looking once more.
         loop {
             let workflows = link.fleet().inbox.listing().map(|listing| listing.workflow_files()).unwrap_or_default();
@@ -192,7 +192,7 @@ async fn follow_files(link: &Link) {
         // Lobster makes the folder at its first gate. A watch can also miss changes, as on a network mount.
         tokio::select! {
             () = files.touched.notified() => {}
-            () = change_in(link, &gates_found, Inbox::gates_found) => {}
+            () = change_in(link, &unconfirmed, Inbox::unconfirmed) => {}
         }
         sleep(SETTLE).await;
     }

@@ -39,10 +39,6 @@ impl Gates {
         self.id_of_approval.get(id).map_or(id, String::as_str)
     }
 
-    pub fn count(&self) -> usize {
-        self.traces.len()
-    }
-
     pub fn listing(&self) -> Option<&Listing> {
         self.folder().map(|folder| &folder.listing)
     }

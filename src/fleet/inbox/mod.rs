@@ -101,9 +101,9 @@ impl Inbox {
         self.listing().is_some_and(|listing| !listing.checkpoints.contains_key(&token))
     }
 
-    /// How many gates have been heard of, used ones included.
-    pub fn gates_found(&self) -> usize {
-        self.gates.count()
+    /// How many gates may have been used elsewhere.
+    pub fn unconfirmed(&self) -> usize {
+        self.items().iter().filter(|item| !item.is_confirmed()).count()
     }
 
     /// Whether the state folder vouches for the list of gates, and every gate's session has been found.
@@ -126,7 +126,7 @@ impl Inbox {
 
     /// What the state folder adds to the list, or why it adds nothing.
     pub fn folder_notice(&self) -> Option<String> {
-        self.gates.folder_notice(!self.items().iter().all(Item::is_confirmed))
+        self.gates.folder_notice(self.unconfirmed() > 0)
     }
 
     /// Rises with every change.

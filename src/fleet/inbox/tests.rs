@@ -293,3 +293,18 @@ fn questions_take_options_several_choices_and_text_and_keep_secrets_out_of_the_s
     assert_eq!(answer(&form, &["where=Staging"]), Err("key: this needs an answer".into()));
     assert!(answer(&form, &["Staging"]).unwrap_err().contains("the names are where, key"));
 }
+
+#[test]
+fn a_system_change_shows_what_it_changes_once_and_offers_no_always() {
+    let change = "set config gateway.bind to lan";
+    let request = json!({
+        "title": "OpenClaw change", "description": change, "command": change, "proposalHash": "9f2c",
+        "allowedDecisions": ["allow-once", "deny"], "agentId": null, "sessionKey": SESSION,
+    });
+    let payload = serde_json::value::to_raw_value(&json!({"id": "system-agent:1", "request": request})).unwrap();
+    let mut inbox = Inbox::default();
+    inbox.apply(ApprovalEvent::parse("openclaw.approval.requested", &payload).unwrap());
+    let item = inbox.waiting_on(SESSION).unwrap();
+    assert_eq!((item.kind, item.decisions()), (Kind::System, vec![Decision::AllowOnce, Decision::Deny]));
+    assert_eq!(Sheet::of(item).to_string(), format!("  OpenClaw change\n  {change}\n"));
+}

@@ -139,7 +139,8 @@ impl View for FormDialog {
         let heading = format!("{} · {path}{}", title(item.kind), cx.on(*gateway));
         let timing = Line::from(rows::timing(item, cx.surveys[*gateway].now, theme));
         let mut inner = Pane::new(&heading).role(Role::Attention).note(timing).draw(spot, buffer, theme);
-        self.about.draw(widget::take_top(&mut inner, about as u16), spot, buffer, theme);
+        let about_frame = Rect { height: spot.height.min(about as u16 + 2), ..spot };
+        self.about.draw(widget::take_top(&mut inner, about as u16), about_frame, buffer, theme);
         widget::take_top(&mut inner, gap as u16);
         widget::lines(&problem, widget::take_bottom(&mut inner, problem.len().min(3) as u16), buffer);
 

@@ -1,5 +1,6 @@
 //! The entries of the Approvals tab, and how each looks in the list.
 
+use itertools::Itertools;
 use ratatui::text::{Line, Span};
 
 use super::Waiting;
@@ -117,7 +118,12 @@ impl Entry {
         let (glyph, role, status) = self.status(cx);
         let prompt_role = if matches!(self.stage, Stage::Ended(_)) { Role::Muted } else { Role::Text };
         let prompt = theme.span(prompt_role, one_line(&item.prompt, width.saturating_sub(2).into()));
-        let place = theme.span(Role::Muted, format!("  {} · {path}{}", item.kind.word(), cx.on(*gateway)));
+        // Where the path does not fit, its end says more than its start.
+        let room = usize::from(width).saturating_sub(status.iter().map(Span::width).sum::<usize>() + 1);
+        let place = |path: &str| format!("  {} · {path}{}", item.kind.word(), cx.on(*gateway));
+        let tails = path.match_indices(" › ").map(|(at, _)| place(&format!("…{}", &path[at..])));
+        let place = [place(path)].into_iter().chain(tails).find_or_last(|place| text::width(place) <= room);
+        let place = theme.span(Role::Muted, place.unwrap_or_default());
         [Line::from_iter([theme.span(role, format!("{glyph} ")), prompt]), widget::spread(place, status, width)]
     }
 }

@@ -49,7 +49,7 @@ impl SheetView {
         widget::lines(&self.lines[window.clone()], inner, buffer);
         if window.end < total {
             let more = format!(" ↓ {} ", text::plural(total - window.end, "more line", "more lines"));
-            let edge = widget::take_bottom(&mut frame.clone(), 1);
+            let edge = frame.rows().next_back().unwrap_or_default();
             Line::from(theme.span(Role::Attention, more)).right_aligned().render(widget::indent(edge), buffer);
         }
         Pane::thumb(window, total, frame, buffer, theme);
@@ -84,10 +84,14 @@ fn lay_out(rows: &[Row], width: u16, theme: &Theme) -> Vec<Line<'static>> {
         }
         for part in body.split('\n') {
             let kept = &part[..part.floor_char_boundary(budget)];
+            // A line's own indent is kept on the lines that it wraps to.
+            let (indent, kept) = kept.split_at(kept.bytes().take(8).take_while(|&byte| byte == b' ').count());
             let span = theme.span(role, text::visible(kept));
             let blank = " ".repeat(lead.width()).into();
             let span = if matches!(row, Row::Prompt(_)) { span.bold() } else { span };
-            lines.extend(widget::hanging(std::mem::replace(&mut lead, blank), span, width));
+            let mut first = std::mem::replace(&mut lead, blank);
+            first.content.to_mut().push_str(indent);
+            lines.extend(widget::hanging(first, span, width));
             let Some(rest) = budget.checked_sub(part.len().max(LINE_COST)) else {
                 let notice = "▲ The rest is too long for the panel. `creel approvals ID` prints all of it.";
                 lines.extend(widget::wrap_all([theme.span(Role::Danger, notice).into()], width));

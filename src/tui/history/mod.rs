@@ -131,7 +131,7 @@ impl History {
 fn outcome_role(outcome: &str) -> Role {
     match outcome {
         "approved" | "answered" | "verified" | "stopped" => Role::Success,
-        "failed" | "unknown" | "still pending" | "survivors" | "refused" => Role::Danger,
+        "failed" | "unknown" | "still pending" | "still running" | "survivors" | "refused" => Role::Danger,
         _ => Role::Muted,
     }
 }

@@ -12,49 +12,49 @@ use serde_json::{Value, json};
 use crate::support::{Agent, Creel, Gateway, eventually, until};
 
 /// What `creel approvals` lists for one session.
-fn waiting(creel: &Creel, session: &str) -> Vec<Value> {
+pub fn waiting(creel: &Creel, session: &str) -> Vec<Value> {
     let (_, listed) = creel.json(&["approvals"]);
     listed["approvals"].as_array().unwrap().iter().filter(|item| item["session"] == session).cloned().collect()
 }
 
 #[track_caller]
-fn the_item(creel: &Creel, session: &str) -> Value {
+pub fn the_item(creel: &Creel, session: &str) -> Value {
     until("one item", || waiting(creel, session), |items| items.len() == 1).remove(0)
 }
 
 #[track_caller]
-fn the_id(creel: &Creel, session: &str) -> String {
+pub fn the_id(creel: &Creel, session: &str) -> String {
     the_item(creel, session)["id"].as_str().unwrap().into()
 }
 
 /// Runs a deciding command with `--yes`, and gives its exit code and outcome.
-fn decide(creel: &Creel, args: &[&str]) -> (i32, String) {
+pub fn decide(creel: &Creel, args: &[&str]) -> (i32, String) {
     let (code, report) = creel.json(&[args, &["--yes"]].concat());
     (code, report["outcome"].as_str().unwrap_or_else(|| panic!("no outcome: {report}")).into())
 }
 
-fn ended(code: i32, outcome: &str) -> (i32, String) {
+pub fn ended(code: i32, outcome: &str) -> (i32, String) {
     (code, outcome.into())
 }
 
-fn effects(gateway: &Gateway, agent: &Agent) -> String {
+pub fn effects(gateway: &Gateway, agent: &Agent) -> String {
     gateway.effects(&agent.name).map_or("no file".into(), |lines| lines.join(" "))
 }
 
-fn raise(gateway: &Gateway, role: &str) -> Agent {
+pub fn raise(gateway: &Gateway, role: &str) -> Agent {
     let agent = gateway.play(role);
     gateway.wait_until_ended(&agent);
     agent
 }
 
 /// Raises a gate from a copy of a flow, which the test may then edit.
-fn raise_from_copy(gateway: &Gateway, flow: &str, edit: impl Fn(String) -> String) -> (Agent, PathBuf) {
+pub fn raise_from_copy(gateway: &Gateway, flow: &str, edit: impl Fn(String) -> String) -> (Agent, PathBuf) {
     let (name, path) = (gateway.unique("copy"), |name: &str| gateway.dir().join(format!("flows/{name}.lobster")));
     fs::write(path(&name), edit(fs::read_to_string(path(flow)).unwrap())).unwrap();
     (raise(gateway, &format!("workflow {name}")), path(&name))
 }
 
-fn edit(path: &Path, from: &str, to: &str) {
+pub fn edit(path: &Path, from: &str, to: &str) {
     // File times move in ticks of some milliseconds.
     thread::sleep(Duration::from_millis(30));
     fs::write(path, fs::read_to_string(path).unwrap().replace(from, to)).unwrap();
@@ -64,7 +64,7 @@ fn transcript(gateway: &Gateway, agent: &Agent) -> String {
     gateway.call("chat.history", json!({"sessionKey": agent.key}))["messages"].to_string()
 }
 
-fn token_of(gateway: &Gateway, agent: &Agent) -> String {
+pub fn token_of(gateway: &Gateway, agent: &Agent) -> String {
     let text = transcript(gateway, agent);
     text[text.find("eyJwcm90").expect("a token")..].chars().take_while(|c| !"\\\"".contains(*c)).collect()
 }

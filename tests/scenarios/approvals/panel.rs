@@ -171,3 +171,45 @@ fn a_plugin_approval_offers_always_and_leaves_when_it_is_settled_elsewhere_or_ex
     confirm(&mut panel, "A", "Always approve?").wait_for("approved");
     assert_eq!(gateway.call("approval.get", json!({"id": id}))["approval"]["decision"], "allow-always");
 }
+
+#[test]
+fn gates_raised_while_watching_are_found_with_no_access_to_the_folder() {
+    let gateway = crate::gateway();
+    let mut panel = gateway.creel_elsewhere().panel(&[]);
+    panel.wait_for("live").press("2");
+    let [bulky, delegate, coded] = ["bulky", "delegate", "codegate"].map(|role| gateway.play(role));
+    for agent in [&delegate, &coded] {
+        panel.filter(&agent.name).wait_for_line(&["session", &agent.name]).wait_for("◇ Publish billing");
+    }
+    panel
+        .filter(&bulky.name)
+        .wait_for("◇ Delete 12,001")
+        .wait_for("more lines")
+        .press(key::ENTER)
+        .press("G")
+        .wait_for("112000");
+    confirm(&mut panel, "d", "Deny?").wait_for("denied");
+    assert_eq!(effects(&gateway, &bulky), "no file");
+}
+
+#[test]
+fn every_dialog_survives_any_size() {
+    let gateway = crate::gateway();
+    let agent = raise(&gateway, "workflow input");
+    let mut panel = inbox_of(&gateway.creel(), &agent, "Which region");
+    for (keys, shown) in [
+        ("a", "( ) us"),
+        (key::ENTER, "Your answer"),
+        ("y", "answered"),
+        ("t", "Resume token"),
+        ("\x1b[27u4", "What was on screen"),
+    ] {
+        panel.press(keys).wait_for(shown);
+        for (columns, rows) in [(2, 2), (7, 5), (20, 9), (300, 3), (3, 60), (120, 36)] {
+            let drawn = panel.raw().len();
+            panel.resize(columns, rows);
+            eventually("a redraw", || panel.raw().len() > drawn);
+        }
+        panel.wait_for(shown);
+    }
+}
