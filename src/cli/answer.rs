@@ -6,6 +6,7 @@ use crate::control::inbox::Verdict;
 use crate::fleet::inbox::{Form, Item};
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Args {
     #[command(flatten)]
     common: decide::Args,

@@ -17,6 +17,8 @@ pub enum Envelope {
 /// A run that has stopped to ask a person.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Gate {
+    /// The gateway would mask a field named `token` in a note.
+    #[serde(rename = "resumeToken")]
     pub token: Token,
     /// Lobster's own short id, which agents quote.
     pub approval_id: Option<String>,

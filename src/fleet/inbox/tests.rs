@@ -120,7 +120,9 @@ fn a_resume_that_failed_settles_nothing() {
 fn a_note_drops_the_old_gate_and_brings_the_next_but_a_prompt_cannot_forge_one() {
     let next = Gate { prompt: "Announce?".into(), items: "1\n".repeat(9000), ..Gate::bare(token(2)) };
     let note = Note { settled: token(1).id(), next: Some(next) }.write("Approved.");
-    assert!(note.len() < 4000);
+    assert!(note.len() < 4000 && !note.contains("\"token\""));
+    let spoilt = Note::parse(&note.replace("Announce?\"", "***")).unwrap();
+    assert_eq!(spoilt.next, Some(Gate::bare(token(2))));
     let mut inbox = Inbox::default();
     inbox.saw_note(SESSION, &format!("[creel]\n\n{note}"), now());
     raise(&mut inbox, 1);

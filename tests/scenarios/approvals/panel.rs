@@ -62,7 +62,7 @@ fn a_long_step_runs_once_to_its_end_while_the_panel_stays_usable() {
         "approved",
     ]);
     assert_eq!(effects(&gateway, &agent), "migrated");
-    assert_eq!(panel.press("q").wait_for_exit(), 0);
+    assert_eq!(panel.wait_for("— approved").press("q").wait_for_exit(), 0);
 }
 
 #[test]
