@@ -5,6 +5,7 @@ mod scenarios;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod approvals;
 mod connecting;
 mod drift;
 mod faults;
