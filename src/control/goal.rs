@@ -1,11 +1,16 @@
 //! Changing a session's goal, and saying beforehand what the change will do.
 
+use std::time::Duration;
+
 use super::Link;
 use super::steer::journal;
 use crate::gateway::CallError;
 use crate::protocol::session::{Goal, GoalStatus, Key};
-use crate::protocol::steer::{Chat, ClearGoal, SendMessage, Ticket, UpdateGoal};
+use crate::protocol::steer::{Chat, ClearGoal, Receipt, SendMessage, Ticket, UpdateGoal};
 use crate::text;
+
+const SETTLING: [Duration; 4] =
+    [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(3), Duration::from_secs(6)];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Change {
@@ -116,16 +121,33 @@ pub struct Order {
 
 /// Returns the goal as the gateway now has it.
 pub async fn apply(link: &Link, order: Order) -> Result<Option<Goal>, CallError> {
-    let Order { session, goal_id, change, objective, ticket } = order;
+    let Order { session, change, .. } = &order;
+    let mut result = request(link, order.clone()).await;
+    // For a moment after a run has ended, the gateway still counts its session as busy.
+    for pause in SETTLING {
+        let is_busy =
+            matches!(&result, Err(CallError::Refused(it)) if it.detail("reason") == Some("goal-session-busy"));
+        if !is_busy || link.fleet().tree.get(session).is_some_and(|it| it.is_active()) {
+            break;
+        }
+        tokio::time::sleep(pause).await;
+        result = request(link, order.clone()).await;
+    }
+    let subject = format!("the goal of {}", link.fleet().tree.get(session).map_or(&**session, |it| it.name()));
+    journal(link, change.verb(), Some(session), &subject, result.as_ref().map(|_| change.outcome()));
+    Ok(result?.goal)
+}
+
+async fn request(
+    link: &Link,
+    Order { session, goal_id, change, objective, ticket }: Order,
+) -> Result<Receipt, CallError> {
     let chat = Chat::from(link.fleet().tree.address(&session));
-    let result = match change {
+    match change {
         Change::Start => link.call(&SendMessage::starting_goal(chat, &objective.unwrap_or_default(), &ticket)).await,
         Change::Clear => link.call(&ClearGoal { chat, goal_id, ticket }).await,
         _ => link.call(&UpdateGoal { chat, goal_id, ticket, action: change.verb(), objective }).await,
-    };
-    let subject = format!("the goal of {}", link.fleet().tree.get(&session).map_or(&*session, |it| it.name()));
-    journal(link, change.verb(), Some(&session), &subject, result.as_ref().map(|_| change.outcome()));
-    Ok(result?.goal)
+    }
 }
 
 #[cfg(test)]
