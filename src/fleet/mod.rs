@@ -69,7 +69,9 @@ impl Fleet {
         self.inbox.items().iter().filter_map(|item| self.tree.id(item.session.as_deref()?))
     }
 
-    fn prompt_waiting_on(&self, key: &str) -> Option<String> {
-        self.inbox.waiting_on(key).map(|item| item.prompt.clone())
+    /// A Lobster gate outlasts the turn that raised it, and does not hold up a later one.
+    fn is_held_up(&self, session: &Session) -> bool {
+        let mut own = self.inbox.items().iter().filter(|item| item.session.as_ref() == Some(session.key()));
+        !session.is_active() || own.any(|item| item.gate().is_none())
     }
 }

@@ -89,9 +89,8 @@ impl Subject<'_> {
 }
 
 fn waiting_on_person(it: &Subject) -> Option<(String, String)> {
-    it.is(State::Blocked)?;
-    let prompt = it.fleet.prompt_waiting_on(it.session.key())?;
-    Some(("needs you".into(), format!("It waits for a person: {prompt}")))
+    let item = it.fleet.inbox.waiting_on(it.session.key())?;
+    Some(("needs you".into(), format!("This waits for a person: {}", crate::text::fit(&item.prompt, 400))))
 }
 
 fn timed_out_but_running(it: &Subject) -> Option<(String, String)> {

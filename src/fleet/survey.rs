@@ -83,10 +83,10 @@ impl Survey {
         Subject { fleet, id, session: &fleet.tree[id], state, active_below, now: self.now }
     }
 
-    fn summarise(&mut self, fleet: &Fleet, id: Id, blocked: bool) -> Summary {
+    fn summarise(&mut self, fleet: &Fleet, id: Id, waits: bool) -> Summary {
         let session = &fleet.tree[id];
         let mut summary = self[id];
-        summary.state = State::of(session, summary.active_below, blocked);
+        summary.state = State::of(session, summary.active_below, waits && fleet.is_held_up(session));
         if summary.state == State::Stranded && is_about_to_wake(fleet, id, self.now) {
             summary.state = State::Waiting;
         }
@@ -95,7 +95,7 @@ impl Survey {
             summary.listed += 1;
             summary.updated_at = summary.updated_at.max(session.row.updated_at);
             let subject = Subject { state: summary.state, ..self.subject(fleet, id) };
-            summary.urgency = summary.urgency.max(urgency(&subject));
+            summary.urgency = summary.urgency.max(if waits { Urgency::Blocked } else { urgency(&subject) });
         }
         self.summaries[id.index()] = summary;
         summary
@@ -112,10 +112,9 @@ fn urgency(it: &Subject) -> Urgency {
     let is_live = it.state <= State::Waiting;
     let is_recent = it.session.has_run() && it.now - it.session.row.updated_at < WARNINGS_FADE;
     let has_warning = || it.findings_from(Level::Warning).next().is_some();
-    match (it.state, is_live) {
-        (State::Blocked, _) => Urgency::Blocked,
-        (_, true) if has_warning() => Urgency::Alarming,
-        (_, true) => Urgency::Live,
+    match is_live {
+        true if has_warning() => Urgency::Alarming,
+        true => Urgency::Live,
         _ if (is_recent || it.session.row.goal.is_some()) && has_warning() => Urgency::Doubtful,
         _ => Urgency::Quiet,
     }

@@ -52,19 +52,22 @@ pub async fn run(setup: Setup) -> anyhow::Result<()> {
     let mut input = terminal::input();
     let mut app = App::new(setup);
     let mut refresh_at = Instant::now();
-    let mut refreshed = refresh_at;
+    let (mut refreshed, mut frame) = (refresh_at, FRAME);
     while app.is_running() {
         if Instant::now() >= refresh_at {
             refreshed = Instant::now();
             changes.iter_mut().for_each(|changes| changes.mark_unchanged());
             app.refresh();
+            app.update();
+            // However large the fleet, most of the time is left free for keys.
+            frame = FRAME.max(refreshed.elapsed() * 4);
             refresh_at = refreshed + app.next_tick();
         }
         app.update();
         screen.emit(app.take_signals())?;
         screen.paint(|buffer| app.draw(buffer))?;
         loop {
-            let is_due = refresh_at <= refreshed + FRAME;
+            let is_due = refresh_at <= refreshed + frame;
             tokio::select! {
                 biased;
                 _ = select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))) => app.quit(),
@@ -80,7 +83,7 @@ pub async fn run(setup: Setup) -> anyhow::Result<()> {
                 () = sleep_until(refresh_at) => {}
                 () = app.finish_task() => {}
                 _ = select_all(changes.iter_mut().map(|changes| Box::pin(changes.changed()))), if !is_due => {
-                    refresh_at = refreshed + FRAME;
+                    refresh_at = refreshed + frame;
                     continue;
                 }
             }

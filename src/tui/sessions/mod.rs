@@ -273,7 +273,7 @@ impl View for Sessions {
             (self.in_detail || self.filter.is_active(), Action::Back.into()),
             (!self.marks.is_empty(), Hint::As(Action::Kill, "kill marked")),
             (entry.is_some(), Action::Open.into()),
-            (is(|it| matches!(it.state, State::Running | State::Queued)), Action::Stop.into()),
+            (is(|it| it.state <= State::Queued), Action::Stop.into()),
             (self.marks.is_empty() && is(|it| it.state <= State::Waiting), Action::Kill.into()),
             (waits, Action::Approve.into()),
             (waits, Action::Deny.into()),

@@ -133,11 +133,11 @@ fn status(fleet: &Fleet, survey: &Survey, id: Id) -> Vec<(Role, String)> {
         return vec![(Role::Muted, "deleted".into())];
     }
     let findings: Vec<_> = survey.subject(fleet, id).findings().collect();
-    let word = match findings.iter().find(|finding| finding.level != Level::Warning) {
+    let word = match findings.iter().find(|finding| finding.level == Level::Info || state == State::Blocked) {
         Some(finding) => finding.summary.clone(),
         None => state.word().into(),
     };
-    let warning = findings.iter().find(|finding| finding.level == Level::Warning && finding.summary != word);
+    let warning = findings.iter().find(|finding| finding.level > Level::Info && finding.summary != word);
     let swarm =
         session.row.swarm.as_ref().and_then(|swarm| swarm.groups.iter().find(|group| group.queued + group.running > 0));
     let more = if let Some(warning) = warning {
