@@ -29,7 +29,8 @@ impl Fleet {
             Event::Approval(event) => self.inbox.apply(event),
             Event::AutomationsChanged => return Some(Outdated::Automations),
             Event::Unreadable => return Some(Outdated::Sessions),
-            Event::Tick(_) | Event::Ignored => {}
+            Event::Tick(_) => self.retry_failed_reads(),
+            Event::Ignored => {}
         }
         None
     }

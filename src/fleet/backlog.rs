@@ -32,7 +32,7 @@ enum Stage {
         /// More was written after the read left.
         overtaken: bool,
     },
-    /// The gateway refused. It is tried again when the session changes or the link is renewed.
+    /// The gateway refused. It is tried again when the session changes, or at the gateway's next tick.
     Failed,
 }
 
@@ -233,6 +233,14 @@ impl Fleet {
         if session.has_run() && (!is_settled || session.reading.is_behind()) {
             session.digest.get_or_insert_default().has_gap = true;
             self.fall_behind(id);
+        }
+    }
+
+    /// A busy gateway refuses reads that it would serve a moment later.
+    pub(super) fn retry_failed_reads(&mut self) {
+        if self.backlog.failed > 0 {
+            let failed = self.tree.iter().filter(|(_, session)| session.reading.stage == Stage::Failed);
+            failed.map(|(id, _)| id).collect::<Vec<_>>().into_iter().for_each(|id| self.fall_behind(id));
         }
     }
 
