@@ -62,28 +62,22 @@ fn no_view_lets_an_escape_through() {
     play_hostile(&gateway);
     panel.wait_for("victim-lane").wait_for("Approvals (4)").filter("agent:main:victim").wait_for("Goal");
 
-    let mut visit = |keys: &[&str]| {
-        for keys in keys {
-            let before = panel.screen();
-            panel.press(keys).wait_until(&format!("{keys:?} to change the screen"), |screen| screen != before);
-            gateway.let_pass(1);
-        }
-        assert!(panel.screen().contains("evil"), "after {keys:?}:\n{}", panel.screen());
-        assert_inert(&panel.raw());
-    };
-    visit(&[key::TAB, key::PAGE_DOWN]);
-    visit(&[key::TAB, key::ENTER]);
-    for opener in ["w", "R", "s", "X", "o", "f"] {
-        visit(&[key::ESC, opener]);
+    let views = [
+        (key::ENTER, "following"),
+        ("w", "Timeline: victim"),
+        ("R", "Report: victim"),
+        ("s", "Stop victim?"),
+        ("X", "Kill victim"),
+        ("f", "Workspace of main"),
+        ("3", "NEXT RUN"),
+        ("2", "Waiting on you"),
+    ];
+    for (opener, title) in views {
+        panel.press(opener).wait_for(title).wait_for("evil").press(key::ESC).press("1").wait_until_gone(title);
     }
-    visit(&[key::ENTER]);
-    visit(&[key::ESC, key::ESC, "2"]);
-    for _ in 0..3 {
-        visit(&["j"]);
-    }
-    visit(&["d"]);
-    visit(&["y", "4"]);
-    visit(&["3"]);
+    panel.press("2").filter("system").wait_for("OpenClaw change").press("d").wait_for("Deny?").press("y");
+    panel.wait_for("Approvals (3)").press("4").wait_for("What was on screen").wait_for("evil");
+    assert_inert(&panel.raw());
 }
 
 #[test]

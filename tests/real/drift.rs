@@ -107,7 +107,9 @@ fn record(gateway: &Gateway) -> (Shapes, usize) {
     it.call("chat.history", json!({"sessionKey": hanging, "inputRunIds": [hurry]}));
     it.call("sessions.list", json!({"limit": 50}));
     it.call("chat.abort", json!({"sessionKey": hanging}));
-    it.call("sessions.abort", json!({"key": week.key, "clearQueued": true}));
+    let doomed = gateway.play("hang");
+    gateway.wait_for_live(&doomed, 1);
+    it.call("sessions.abort", json!({"key": doomed.key, "clearQueued": true}));
     for key in [&swarm, &trio, &week, &code].map(|agent| json!(agent.key)).into_iter().chain([failed, hanging]) {
         it.call("chat.history", json!({"sessionKey": key}));
         it.call("sessions.get", json!({"key": key}));

@@ -17,7 +17,7 @@ const VIEWS: &[(&str, &str, &str)] = &[
     ("report", "/agent:main:backups\nR", "incomplete_reconciliation"),
     ("kill", "/agent:main:node24\nX", "node24-morning"),
     ("approvals", "2/billing\n\x1b", "npm publish"),
-    ("transcript", "/agent:main:node24\n\n", "Starting batch 4"),
+    ("transcript", "/search\n\n", "util.isDate"),
     ("automations", "3", "node24-morning"),
     ("files", "/agent:main:node24\nf\n\n", "Decisions"),
     ("help", "?", "Paste a resume token"),

@@ -61,8 +61,12 @@ fn what_opens_on_a_session_fits_any_size() {
     perform(async {
         let (mut stage, mut chance) = (hostile_stage().await, fastrand::Rng::with_seed(1));
         for (session, openers) in ON_SESSIONS {
+            let mut seen = Vec::new();
             for keys in openers {
                 draw_at_all_sizes(&mut stage, &format!("/{session}\n{keys}"), &mut chance).await;
+                let screen = stage.draw(120, 36);
+                assert!(!seen.contains(&screen), "{keys:?} opens nothing new on {session}:\n{}", text(&screen));
+                seen.push(screen);
             }
         }
         draw_at_all_sizes(&mut stage, "4", &mut chance).await;
