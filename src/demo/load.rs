@@ -2,11 +2,13 @@
 
 use tokio::time::Instant;
 
-use super::Demo;
-use super::world::{Id, Millis, World};
+use super::world::{Chatter, Id, Millis, World};
+use super::{Demo, scripts};
 
 /// Every so many live sessions share a parent, so that most events carry an ancestor as real ones do.
 const FAMILY: usize = 10;
+/// The sessions take turns to send so many events: two rows, a message, a delta or a swarm note, and a command.
+const ROUND: u64 = 5;
 const BURST_EVERY: Millis = 2;
 
 #[derive(Clone, Copy, Debug)]
@@ -17,7 +19,7 @@ pub struct Load {
     pub live: usize,
 }
 
-/// A `session.tool` event in which the session starts the command `job <number>`.
+/// A `session.tool` event in which the session starts the command `job <number>`. It is the last of a round.
 #[derive(Clone, Debug)]
 pub struct LoadEvent {
     /// Counted from 1.
@@ -31,6 +33,9 @@ pub struct Traffic {
     sessions: Vec<Id>,
     /// Tells the bursts of an earlier rate to stop.
     generation: u64,
+    /// Events that were due, and those of them whose session was still running.
+    due: u64,
+    sent: u64,
     last: Option<LoadEvent>,
 }
 
@@ -41,7 +46,9 @@ impl Demo {
         let mut world = self.shared.world();
         for n in 0..load.live {
             let parent = (n % FAMILY > 0).then(|| world.traffic.sessions[n - n % FAMILY]);
-            let session = world.add_busy(format!("load-{n}"), parent);
+            let label = format!("load-{n}");
+            let session = world.add_busy(label.clone(), parent);
+            world[session].script = Some(scripts::child("hang", &label, None).script);
             world.traffic.sessions.push(session);
         }
     }
@@ -56,6 +63,11 @@ impl Demo {
         }
     }
 
+    /// Of every kind. A session that has been killed sends no more.
+    pub fn load_events_sent(&self) -> u64 {
+        self.shared.world().traffic.sent
+    }
+
     pub fn last_load_event(&self) -> Option<LoadEvent> {
         self.shared.world().traffic.last.clone()
     }
@@ -66,10 +78,30 @@ fn burst(world: &mut World, generation: u64, per_second: i64, elapsed: Millis) {
         return;
     }
     for _ in elapsed * per_second / 1000..(elapsed + BURST_EVERY) * per_second / 1000 {
-        let number = world.traffic.last.as_ref().map_or(1, |last| last.number + 1);
-        let session = world.traffic.sessions[number as usize % world.traffic.sessions.len()];
-        world.report_command(session, format!("job {number}"));
-        world.traffic.last = Some(LoadEvent { number, session_key: world[session].key.clone(), sent: Instant::now() });
+        send_next(world);
     }
     world.after(BURST_EVERY, move |world| burst(world, generation, per_second, elapsed + BURST_EVERY));
+}
+
+fn send_next(world: &mut World) {
+    let (round, place) = (world.traffic.due / ROUND, world.traffic.due % ROUND);
+    let (sessions, number) = (world.traffic.sessions.len() as u64, round + 1);
+    let session = world.traffic.sessions[(round % sessions) as usize];
+    world.traffic.due += 1;
+    if world[session].run.is_none() {
+        return;
+    }
+    let chatter = match place {
+        0 | 2 => Chatter::Row,
+        1 => Chatter::Message,
+        3 if round % 4 == 0 => Chatter::SwarmNote,
+        3 => Chatter::Delta,
+        _ => {
+            let session_key = world[session].key.clone();
+            world.traffic.last = Some(LoadEvent { number, session_key, sent: Instant::now() });
+            Chatter::Command(format!("job {number}"))
+        }
+    };
+    world.traffic.sent += 1;
+    world.chatter(session, chatter);
 }

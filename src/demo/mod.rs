@@ -147,7 +147,7 @@ impl Demo {
     pub fn fill(&self, count: usize) {
         let mut world = self.shared.world();
         for label in (1..=count).map(|n| format!("idle-{n}")) {
-            world.create(&format!("agent:main:{label}"), Some(label));
+            world.create(&format!("agent:main:{label}"), Some(label), None);
         }
     }
 

@@ -108,6 +108,22 @@ fn an_expired_lane_answers_only_to_its_session_id() {
     assert_eq!(tokens(lane["key"].as_str().unwrap()), 0);
 }
 
+#[test]
+fn the_load_is_a_mix_whose_messages_are_stored_and_billed() {
+    let gateway = Gateway::simulated(Options::still());
+    gateway.demo().load(Load { sessions: 20, live: 10 });
+    let mut client = gateway.client();
+    client.call("sessions.subscribe", json!({}));
+    gateway.demo().set_event_rate(1000);
+    gateway.demo().advance(Duration::from_millis(99));
+    let stored = client.call("sessions.get", json!({"key": "agent:main:load-0"}));
+
+    let count = |name: &str| client.events.iter().filter(|frame| frame["event"] == name).count();
+    assert_eq!(["sessions.changed", "session.message", "chat", "session.tool"].map(count), [45, 20, 15, 20]);
+    let tokens = stored["messages"].as_array().unwrap().iter().filter_map(|it| it["usage"]["totalTokens"].as_u64());
+    assert_eq!(tokens.sum::<u64>(), gateway.demo().billed()["load-0"]);
+}
+
 #[tokio::test(start_paused = true)]
 async fn it_runs_without_a_port_on_paused_time() {
     let demo = Demo::unbound(Options::default()).unwrap();
@@ -115,7 +131,7 @@ async fn it_runs_without_a_port_on_paused_time() {
     demo.set_event_rate(5000);
     demo.play("ok", "slow", Some("8"));
     tokio::time::sleep(Duration::from_millis(1999)).await;
-    assert_eq!(demo.last_load_event().unwrap().number, 10_000);
+    assert_eq!((demo.load_events_sent(), demo.last_load_event().unwrap().number), (10_000, 2000));
     assert_eq!(demo.live(), ["slow"]);
 
     let (mut stream, mut answer) = (demo.dial(), String::new());

@@ -139,12 +139,17 @@ fn the_connection_that_starts_a_run_gets_its_tool_events_under_another_name() {
 #[test]
 fn the_week_goes_on_a_batch_at_a_time() {
     let gateway = gateway();
+    let mut watcher = gateway.client();
+    watcher.call("sessions.subscribe", json!({"limit": 1}));
     let week = gateway.play("week");
     let wait_for_batch = |number: u32| {
         let said = |messages: &Vec<Value>| json!(messages).to_string().contains(&format!("Batch {number} is done."));
         until("the batch", || history(&gateway, &json!(week.key)), said);
         gateway.wait_until_ended(&week);
     };
+    let ended = |event: &Value| event["sessionKey"] == week.key && event["reason"] == "agent.input.settled";
+    let yielded = watcher.event("sessions.changed", ended);
+    assert_eq!(yielded["session"]["status"], "running", "a root that has yielded has no run, yet says running");
     wait_for_batch(1);
     let jobs = gateway.call("cron.list", json!({"limit": 200}));
     let job = jobs["jobs"].as_array().unwrap().iter().find(|job| job["name"] == week.child("morning")).expect("a job");

@@ -40,7 +40,7 @@ pub struct Panel {
 }
 
 impl Panel {
-    pub(super) fn start(command: CommandBuilder, cols: u16, rows: u16, home: Arc<TempDir>) -> Self {
+    pub fn start(command: CommandBuilder, cols: u16, rows: u16, home: Arc<TempDir>) -> Self {
         let pair = native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
         let child = pair.slave.spawn_command(command).expect("creel starts");
         let emulator = vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0);

@@ -197,7 +197,7 @@ impl<'a> Facts<'a> {
             display_name: session.label.as_deref(),
             parent_session_key: match &spawned {
                 Some(spawned) => Some(spawned.spawned_by),
-                None => session.under_main.then_some("agent:main:main"),
+                None => session.filed_under.as_deref(),
             },
             status: session.status,
             started_at: session.started_at,

@@ -55,7 +55,7 @@ const METHODS: &[Method] = &[
     Method("sessions.subscribe", Read, LIST, now!(sessions::subscribe)),
     Method("sessions.list", Read, LIST, now!(sessions::list)),
     Method("sessions.describe", Read, "key agentId includeDerivedTitles includeLastMessage", now!(sessions::describe)),
-    Method("sessions.create", Write, "key idempotencyKey agentId label message", now!(sessions::create)),
+    Method("sessions.create", Write, "key idempotencyKey agentId label message parentSessionKey", now!(sessions::create)),
     Method("sessions.delete", Admin, "key agentId deleteTranscript", now!(sessions::delete)),
     Method("sessions.messages.subscribe", Read, "key agentId includeApprovals", now!(sessions::follow)),
     Method("sessions.messages.unsubscribe", Read, "key agentId", now!(sessions::unfollow)),

@@ -115,6 +115,7 @@ pub struct Create {
     agent_id: Option<String>,
     label: Option<String>,
     message: Option<String>,
+    parent_session_key: Option<String>,
 }
 
 pub fn create(world: &mut World, asker: &Asker, create: Create) -> Answer {
@@ -125,7 +126,7 @@ pub fn create(world: &mut World, asker: &Asker, create: Create) -> Answer {
     {
         return Err(Refusal::invalid(format!("label already in use: {label}")));
     }
-    let id = world.create(&key, create.label);
+    let id = world.create(&key, create.label, create.parent_session_key);
     let run_id = create.message.map(|text| {
         let run_id = world.uuid();
         world.send(id, Input { sender: Some(asker.clone()), ..Input::new(run_id.clone(), text) });

@@ -131,10 +131,4 @@ impl World {
             |client: &Client| client.declares("tool-events") && client.subscribed && Some(client.id) != starter;
         self.broadcast("session.tool", watching, payload);
     }
-
-    /// A tool's start with no work behind it.
-    pub fn report_command(&mut self, id: Id, command: String) {
-        let call_id = format!("call_{}", self.hex(8));
-        self.tool_started(id, &ToolCall { id: call_id, name: "exec", args: json!({"command": command}), parent: None });
-    }
 }

@@ -75,7 +75,7 @@ impl World {
     pub fn add_busy(&mut self, label: String, parent: Option<Id>) -> Id {
         let id = match parent {
             Some(parent) => self.add_child(parent, label, None),
-            None => self.create(&format!("agent:main:{label}"), Some(label)),
+            None => self.create(&format!("agent:main:{label}"), Some(label), None),
         };
         let run_id = self.uuid();
         self.admit(id, run_id, None);

@@ -2,6 +2,7 @@
 
 mod approval;
 mod automation;
+mod chatter;
 mod clients;
 mod events;
 mod family;
@@ -27,6 +28,7 @@ use tokio::sync::Notify;
 
 pub use approval::{Approval, ApprovalKind};
 pub use automation::{Job, Schedule};
+pub use chatter::Chatter;
 pub use clients::{Asker, Client, ClientId, Scope};
 pub use lobster::{LOBSTER_STATE, Resume};
 pub use question::Question;
@@ -211,10 +213,11 @@ impl World {
         })
     }
 
-    /// As an operator does it, which files the session under the main one without making it a child.
-    pub fn create(&mut self, key: &str, label: Option<String>) -> Id {
+    /// As an operator does it, which files the session under another, by default the main one, without making it a child.
+    pub fn create(&mut self, key: &str, label: Option<String>, under: Option<String>) -> Id {
         let id = self.open(key);
-        (self[id].label, self[id].under_main) = (label, key != "agent:main:main");
+        let under = under.unwrap_or_else(|| "agent:main:main".into());
+        (self[id].label, self[id].filed_under) = (label, (under != key).then_some(under));
         self.changed(id, "create");
         id
     }

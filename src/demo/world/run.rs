@@ -175,7 +175,11 @@ impl World {
     pub(super) fn end(&mut self, id: Id, ending: Ending) {
         let (status, error, chat) = match ending {
             Ending::Done => (Some(Status::Done), None, json!({"state": "final", "stopReason": "stop"})),
-            Ending::Yielded => (None, None, json!({"state": "final", "stopReason": "end_turn"})),
+            Ending::Yielded => (
+                self[id].spawn.is_none().then_some(Status::Running),
+                None,
+                json!({"state": "final", "stopReason": "end_turn"}),
+            ),
             Ending::Killed => (Some(Status::Killed), None, json!({"state": "aborted", "stopReason": "rpc"})),
             Ending::Failed(error) => {
                 (Some(Status::Failed), Some(error.clone()), json!({"state": "error", "errorMessage": error}))

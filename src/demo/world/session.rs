@@ -15,7 +15,8 @@ pub struct Session {
     pub key: String,
     pub session_id: String,
     pub label: Option<String>,
-    pub under_main: bool,
+    /// `parentSessionKey` of a session that an operator made. It is only for navigation.
+    pub filed_under: Option<String>,
     pub created_at: Millis,
     pub(super) updated_at: Millis,
     pub spawn: Option<Spawn>,
@@ -27,7 +28,7 @@ pub struct Session {
     /// How many of the script's steps have been taken.
     pub turn: usize,
     pub run: Option<Box<Run>>,
-    /// `None` before the first run, and after one that yielded.
+    /// `None` before the first run. After one that yielded, a child has none and a root is still `Running`.
     pub status: Option<Status>,
     pub started_at: Option<Millis>,
     pub ended: Option<Ended>,
@@ -108,13 +109,13 @@ pub enum Body {
         aborted: bool,
     },
     Result {
-        call: ToolCall,
-        output: Output,
+        call: Box<ToolCall>,
+        output: Box<Output>,
     },
     /// A tool called from Code Mode, with its result.
     Nested {
-        call: ToolCall,
-        output: Output,
+        call: Box<ToolCall>,
+        output: Box<Output>,
     },
 }
 
@@ -196,7 +197,7 @@ impl Session {
     }
 
     pub fn has_yielded(&self) -> bool {
-        self.status.is_none() && self.ended.is_some()
+        matches!(self.status, None | Some(Status::Running)) && self.ended.is_some()
     }
 
     pub fn last_words(&self) -> Option<&str> {

@@ -52,7 +52,7 @@ impl World {
         self.tool_started(id, &call);
         let output = work(self);
         self.tool_finished(id, &call, &output);
-        self.record(id, self.run_id(id), Body::Nested { call, output: output.stored() });
+        self.record(id, self.run_id(id), Body::Nested { call: call.into(), output: output.stored().into() });
     }
 
     /// Once no lane is left running, opens the next phase or hands the agent the result.

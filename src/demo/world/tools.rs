@@ -109,7 +109,7 @@ impl World {
     pub(super) fn finish_call(&mut self, id: Id, output: Output) {
         let Some((call, _)) = self[id].run.as_mut().and_then(|run| run.calls.pop_front()) else { return };
         self.tool_finished(id, &call, &output);
-        self.record(id, self.run_id(id), Body::Result { call, output: output.stored() });
+        self.record(id, self.run_id(id), Body::Result { call: call.into(), output: output.stored().into() });
         self.go_on(id);
     }
 
