@@ -1,9 +1,13 @@
 //! Lobster gates that have been found. No transcript is read twice, so this is all that remembers them.
 
 use rusqlite::{OptionalExtension, params};
+use serde::de::DeserializeOwned;
 
 use super::{Journal, JournalError};
-use crate::fleet::inbox::{Standing, Trace};
+use crate::fleet::inbox::{Call, Standing, Trace};
+
+/// Begins the name of the mark that keeps a call.
+const CALL: &str = "lobster call ";
 
 impl Journal {
     pub async fn gates(&self, gateway: &str) -> Result<Vec<(String, Trace)>, JournalError> {
@@ -13,6 +17,26 @@ impl Journal {
             query.query_map([gateway], |row| Ok((row.get(0)?, read(&row.get::<_, String>(1)?))))?.collect()
         })
         .await
+    }
+
+    /// The `lobster` calls that had no result when they were read.
+    pub async fn open_calls(&self, gateway: &str) -> Result<Vec<(String, Call)>, JournalError> {
+        let key = [gateway.to_owned(), format!("{CALL}*")];
+        self.run(move |db| {
+            let mut query = db.prepare_cached("SELECT name, value FROM marks WHERE gateway = ? AND name GLOB ?")?;
+            query
+                .query_map(key, |row| {
+                    Ok((row.get::<_, String>(0)?.split_off(CALL.len()), read(&row.get::<_, String>(1)?)))
+                })?
+                .collect()
+        })
+        .await
+    }
+
+    pub fn save_calls(&self, gateway: &str, calls: Vec<(String, Option<Call>)>) {
+        for (name, call) in calls {
+            self.set_mark(gateway, &format!("{CALL}{name}"), call.map(|call| serde_json::json!(call).to_string()));
+        }
     }
 
     /// Adds to what is saved, which another process may have added to as well.
@@ -37,6 +61,6 @@ impl Journal {
     }
 }
 
-fn read(json: &str) -> Trace {
+fn read<T: DeserializeOwned + Default>(json: &str) -> T {
     serde_json::from_str(json).unwrap_or_default()
 }

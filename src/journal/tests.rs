@@ -120,6 +120,16 @@ async fn one_process_gets_to_resume_and_its_death_is_told_from_its_waiting() {
 }
 
 #[tokio::test]
+async fn a_call_is_kept_until_its_result() {
+    let journal = Journal::in_memory();
+    journal.set_mark("prod", "pin", Some("PLAN.md".into()));
+    journal.save_calls("prod", ["a", "b"].map(|name| (name.into(), Some(Default::default()))).into());
+    journal.save_calls("prod", vec![("a".into(), None)]);
+    let names: Vec<_> = journal.open_calls("prod").await.unwrap().into_iter().map(|(name, _)| name).collect();
+    assert_eq!(names, ["b"]);
+}
+
+#[tokio::test]
 async fn a_slower_process_cannot_reopen_a_used_gate() {
     let journal = Journal::in_memory();
     journal.save_gates("prod", vec![("gate".into(), Trace { standing: Standing::Used, ..Trace::default() })]);

@@ -27,8 +27,9 @@ const SETTLE: Duration = Duration::from_millis(20);
 
 /// A journal that cannot be read says so itself, and the transcripts are then read again.
 pub async fn restore(link: &Link) {
-    let (traces, (), ()) = tokio::join!(link.journal.gates(&link.id), recall_unanswered(link), look_at_folder(link));
-    link.update(|fleet| fleet.inbox.restore(traces.unwrap_or_default()));
+    // Calls before gates: another creel saves a gate before it drops its call.
+    let (calls, traces, (), ()) = tokio::join!(biased; link.journal.open_calls(&link.id), link.journal.gates(&link.id), recall_unanswered(link), look_at_folder(link));
+    link.update(|fleet| fleet.inbox.restore(traces.unwrap_or_default(), calls.unwrap_or_default()));
 }
 
 pub(super) async fn recall_unanswered(link: &Link) {
@@ -39,8 +40,12 @@ pub(super) async fn recall_unanswered(link: &Link) {
 }
 
 pub fn save(link: &Link) {
-    let traces = link.fleet().inbox.take_unsaved();
+    let (traces, calls) = {
+        let inbox = &mut link.fleet().inbox;
+        (inbox.take_unsaved(), inbox.take_unsaved_calls())
+    };
     link.journal.save_gates(&link.id, traces);
+    link.journal.save_calls(&link.id, calls);
 }
 
 /// Lists the approvals and questions that were raised before this connection listened.

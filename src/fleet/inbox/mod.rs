@@ -21,6 +21,7 @@ pub use item::{GateView, Item, Kind, Subject};
 pub use note::Note;
 pub use report::{Decided, Outcome, Report};
 pub use sheet::{Row, Sheet};
+pub use tool::Call;
 pub use trace::{Origin, Standing, Trace};
 
 use crate::lobster::{Gate, Listing, Token};
@@ -167,7 +168,7 @@ impl Inbox {
         self.edit().requests.retain(|_, item| item.expires_at.is_none_or(|at| at > now));
     }
 
-    /// A `lobster` call or result, live or from a transcript, in any order.
+    /// A `lobster` call or result, live or from a transcript.
     pub fn saw_tool(&mut self, session: &str, tool: &ToolUse, at: Millis) {
         for (id, trace) in self.calls.learn(session, tool, at) {
             self.edit().gates.learn(id, trace);
@@ -205,7 +206,8 @@ impl Inbox {
     }
 
     /// Takes in what this or another process has saved.
-    pub fn restore(&mut self, traces: Vec<(String, Trace)>) {
+    pub fn restore(&mut self, traces: Vec<(String, Trace)>, calls: Vec<(String, Call)>) {
+        self.calls.restore(calls);
         self.edit().gates.restore(traces);
     }
 
@@ -217,6 +219,11 @@ impl Inbox {
     /// What has been learnt of gates since the last call, to be saved.
     pub fn take_unsaved(&mut self) -> Vec<(String, Trace)> {
         self.gates.take_unsaved()
+    }
+
+    /// The calls that have begun since the last time, and as `None` those that have ended, to be saved.
+    pub fn take_unsaved_calls(&mut self) -> Vec<(String, Option<Call>)> {
+        self.calls.take_unsaved()
     }
 
     /// Takes an item off the list while its decision is on its way. False if one is already.

@@ -80,7 +80,8 @@ fn look(inbox: &mut Inbox, path: &Path, named: bool) {
 fn restarted(inbox: &mut Inbox) -> Inbox {
     let saved = serde_json::to_string(&inbox.take_unsaved()).unwrap();
     let mut next = Inbox::default();
-    next.restore(serde_json::from_str(&saved).unwrap());
+    let calls = inbox.take_unsaved_calls().into_iter().filter_map(|(name, call)| Some((name, call?)));
+    next.restore(serde_json::from_str(&saved).unwrap(), calls.collect());
     next
 }
 
@@ -95,9 +96,12 @@ fn a_run_that_the_agent_resumed_leaves_only_its_last_gate_in_whatever_order_it_i
             ("b", Some(resume), None),
             ("b", None, Some(halted(2))),
         ];
-        for order in halves.into_iter().permutations(4) {
+        for order in halves.iter().permutations(4) {
             let mut inbox = Inbox::default();
-            order.into_iter().for_each(|(id, arguments, result)| call(&mut inbox, id, arguments, result));
+            // Events bring any part of it, and then the transcript brings all.
+            for (id, arguments, result) in order.into_iter().take(3).chain(&halves).cloned() {
+                call(&mut inbox, id, arguments, result);
+            }
             for inbox in [&restarted(&mut inbox), &inbox] {
                 assert_eq!(prompts(inbox), ["Gate 2?"]);
                 assert_eq!(only_gate(inbox).origin.cwd.as_deref(), Some("billing"));
@@ -106,6 +110,16 @@ fn a_run_that_the_agent_resumed_leaves_only_its_last_gate_in_whatever_order_it_i
             }
         }
     }
+}
+
+#[test]
+fn a_call_read_by_one_creel_gives_its_folder_to_the_result_read_by_the_next() {
+    let mut inbox = Inbox::default();
+    call(&mut inbox, "a", Some(run()), None);
+    let mut inbox = restarted(&mut inbox);
+    call(&mut inbox, "a", None, Some(halted(1)));
+    assert_eq!(only_gate(&inbox).origin.cwd.as_deref(), Some("billing"));
+    assert!(matches!(inbox.take_unsaved_calls()[..], [(_, None)]));
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! What agents' calls of the `lobster` tool say about gates.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, HashSet};
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Origin, Standing, Trace};
@@ -9,61 +10,60 @@ use crate::lobster::{Envelope, Token};
 use crate::protocol::Millis;
 use crate::protocol::message::ToolUse;
 
-/// Far more calls than are ever between their two halves at once.
-const OPEN_LIMIT: usize = 2_000;
-
-/// Pairs calls with results. Transcripts are read from their end, so either may come first.
+/// The calls that have no result yet. They are saved, since a later creel may read the result and never the call.
 #[derive(Debug, Default)]
-pub struct Calls(VecDeque<Call>);
+pub struct Calls {
+    /// By session and call id.
+    open: HashMap<String, Call>,
+    unsaved: HashSet<String>,
+}
 
-#[derive(Debug, Default)]
-struct Call {
-    session: String,
-    id: String,
-    /// Where it runs, and the gate that it resumes.
-    request: Option<(Origin, Option<String>)>,
-    result: Option<(Option<Envelope>, Millis)>,
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Call {
+    origin: Origin,
+    /// The gate that it resumes.
+    resumes: Option<String>,
 }
 
 impl Calls {
-    /// What is now known, by gate id.
+    /// What is now known, by gate id. A result whose call was missed is completed when both are read again.
     pub fn learn(&mut self, session: &str, tool: &ToolUse, at: Millis) -> Vec<(String, Trace)> {
-        let earlier = self.0.iter().rposition(|call| call.id == tool.call_id && call.session == session);
-        let mut call = earlier.and_then(|index| self.0.remove(index)).unwrap_or_default();
-        (call.session, call.id) = (session.into(), tool.call_id.into());
-        call.request = tool.arguments.map(request).or(call.request);
-        if let Some(result) = &tool.result {
-            let envelope = result.details.and_then(Envelope::from_value).or_else(|| Envelope::from_text(&result.text));
-            call.result = Some((envelope, at));
-        }
-        let traces = call.traces();
-        if call.request.is_none() || call.result.is_none() {
-            self.0.push_back(call);
-            self.0.drain(..self.0.len().saturating_sub(OPEN_LIMIT));
+        let name = format!("{session} {}", tool.call_id);
+        self.open.extend(tool.arguments.map(|arguments| (name.clone(), Call::read(arguments))));
+        self.unsaved.insert(name.clone());
+        let Some(result) = &tool.result else { return Vec::new() };
+        let Call { origin, resumes } = self.open.remove(&name).unwrap_or_default();
+        let envelope = result.details.and_then(Envelope::from_value).or_else(|| Envelope::from_text(&result.text));
+        let used = resumes.iter().filter(|_| envelope.is_some()).map(|id| (id.clone(), Trace::with(Standing::Used)));
+        let mut traces: Vec<_> = used.collect();
+        if let Some(Envelope::Halted(gate)) = envelope {
+            let origin = Origin { session: Some(session.into()), ..origin };
+            traces.push((gate.token.id(), Trace { after: resumes, ..Trace::raised(*gate, origin, at) }));
         }
         traces
+    }
+
+    pub fn restore(&mut self, saved: Vec<(String, Call)>) {
+        self.open.extend(saved.into_iter().filter(|(name, _)| !self.unsaved.contains(name)));
+    }
+
+    pub fn take_unsaved(&mut self) -> Vec<(String, Option<Call>)> {
+        self.unsaved.drain().map(|name| (name.clone(), self.open.get(&name).cloned())).collect()
     }
 }
 
 impl Call {
-    fn traces(&self) -> Vec<(String, Trace)> {
-        let Some((Some(envelope), at)) = &self.result else { return Vec::new() };
-        let (origin, resumed) = self.request.clone().unwrap_or_default();
-        let mut traces: Vec<_> = resumed.iter().map(|id| (id.clone(), Trace::with(Standing::Used))).collect();
-        if let Envelope::Halted(gate) = envelope {
-            let origin = Origin { session: Some(self.session.as_str().into()), ..origin };
-            traces.push((gate.token.id(), Trace { after: resumed, ..Trace::raised((**gate).clone(), origin, *at) }));
+    fn read(arguments: &Value) -> Self {
+        let text =
+            |name: &str| arguments[name].as_str().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
+        let origin = Origin { cwd: text("cwd"), ..Origin::default() };
+        if arguments["action"] != "resume" {
+            return Self {
+                origin: Origin { pipeline: text("pipeline"), args: text("argsJson"), ..origin },
+                resumes: None,
+            };
         }
-        traces
+        // Given both, Lobster obeys the id.
+        Self { origin, resumes: text("approvalId").or_else(|| Some(Token::from_paste(&text("token")?).ok()?.id())) }
     }
-}
-
-fn request(arguments: &Value) -> (Origin, Option<String>) {
-    let text = |name: &str| arguments[name].as_str().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
-    if arguments["action"] != "resume" {
-        return (Origin { session: None, pipeline: text("pipeline"), args: text("argsJson"), cwd: text("cwd") }, None);
-    }
-    // Given both, Lobster obeys the id.
-    let resumed = text("approvalId").or_else(|| Some(Token::from_paste(&text("token")?).ok()?.id()));
-    (Origin { cwd: text("cwd"), ..Origin::default() }, resumed)
 }
