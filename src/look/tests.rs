@@ -129,6 +129,7 @@ fn a_fault_in_a_theme_names_its_line() {
         ("accent = '#ééé'", "is not a colour"),
         ("accent = 'red blue'", "a colour too many"),
         ("accent = 'red on'", "needs a background"),
+        ("selection = ''", "the value is empty"),
         ("extends = 'sepia'", "\"sepia\" is not built in"),
         ("accent = #123456", "each line looks like"),
     ] {

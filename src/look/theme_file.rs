@@ -121,8 +121,10 @@ fn style(value: &str, surface: bool) -> Result<Style> {
     let value = value.to_lowercase();
     let mut background = surface && !value.split_whitespace().contains("on");
     let mut style = Style::new();
-    if value.split_whitespace().next_back() == Some("on") {
-        bail!("\"on\" needs a background colour after it");
+    match value.split_whitespace().next_back() {
+        Some("on") => bail!("\"on\" needs a background colour after it"),
+        None => bail!("the value is empty; name a colour, or remove the line"),
+        Some(_) => {}
     }
     for word in value.split_whitespace() {
         match word {

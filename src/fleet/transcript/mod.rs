@@ -11,7 +11,7 @@ pub use delivery::Delivery;
 pub use entry::{Entry, Kind, Place, safe};
 
 use crate::protocol::event::{ChatEvent, ChatState};
-use crate::protocol::message::Message;
+use crate::protocol::message::{Message, Speaker};
 use crate::protocol::steer::{ChatPage, InputState};
 
 const PAGE: u64 = 100;
@@ -195,12 +195,12 @@ impl Transcript {
     }
 
     fn note_unrecorded(&mut self, page: ChatPage) {
-        let latest = page.messages.last().map_or(0, Message::recorded_at);
+        // The gateway keeps dropped messages for good, but they belong at the end only until the work moves on.
+        let last_input = page.messages.iter().rfind(|message| message.role == Speaker::User);
+        let since = last_input.or(page.messages.first()).map_or(0, |message| message.timestamp);
         let waiting = page.pending_inputs.items.iter().filter_map(|input| match input.state {
             InputState::Queued => Some((Kind::Queued, &input.message)),
-            // The gateway keeps these for good, but they belong at the end only until something follows.
-            _ => (input.message.timestamp >= latest || page.in_flight_run.is_none())
-                .then_some((Kind::Dropped, &input.message)),
+            _ => (input.message.timestamp >= since).then_some((Kind::Dropped, &input.message)),
         });
         self.queue = (waiting.zip(1..))
             .map(|((kind, message), part)| {

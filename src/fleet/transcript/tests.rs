@@ -118,3 +118,15 @@ fn a_delivery_claims_no_more_than_the_page_shows() {
     assert_eq!(of(json!({"messages": [said(1, "r", "a"), mine, said(3, "r", "b")]}), true), Some(Delivery::Delivered));
     assert_eq!(of(json!({"messages": [said(1, "r", "a"), mine, said(3, "next", "b")]}), true), Some(Delivery::Started));
 }
+
+#[test]
+fn a_dropped_message_shows_until_a_later_one_is_delivered() {
+    let input = |at| json!({"role": "user", "content": "a", "timestamp": at, "__openclaw": {"seq": 1}});
+    let pending =
+        json!({"items": [{"state": "cancelled", "message": input(5)}, {"state": "cancelled", "message": input(20)}]});
+    let mut transcript = Transcript::default();
+    let page = json!({"messages": [input(10)], "totalMessages": 1, "pendingInputs": pending});
+    transcript.absorb(transcript.plan(Part::End), parse(page));
+    let shown: Vec<_> = transcript.entries().iter().map(|entry| (&entry.kind, entry.at)).collect();
+    assert_eq!(shown, [(&Kind::User, 10), (&Kind::Dropped, 20)]);
+}
