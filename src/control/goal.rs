@@ -74,14 +74,14 @@ impl Change {
     pub fn effect(self, goal: Option<&Goal>) -> String {
         match (self, goal.filter(|goal| is_over_budget(goal)).and_then(|goal| goal.token_budget)) {
             (Self::Start, _) => "Starts a run now. The session must be idle.".into(),
-            (Self::Edit, _) => "Changes the words and keeps the status and the token count.".into(),
-            (Self::Pause, _) => "The agent is no longer reminded of it. Runs and automations go on.".into(),
+            (Self::Edit, _) => "Changes the words; status and token count stay.".into(),
+            (Self::Pause, _) => "Stops the reminders. Runs and automations go on.".into(),
             (Self::Resume, Some(budget)) => {
                 format!("Resuming starts a run now, with a fresh budget of {} tokens.", text::tokens(budget))
             }
             (Self::Resume, None) => "Resuming starts a run now. The session must be idle.".into(),
-            (Self::Complete, _) => "Marks it achieved. It cannot be resumed afterwards.".into(),
-            (Self::Clear, _) => "Removes it from the session. Runs and automations go on.".into(),
+            (Self::Complete, _) => "Marks it achieved. It cannot be resumed.".into(),
+            (Self::Clear, _) => "Removes it. Runs and automations go on.".into(),
         }
     }
 }

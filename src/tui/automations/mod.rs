@@ -92,10 +92,10 @@ impl Automations {
             };
             return widget::empty(headline, advice, inner, buffer, theme);
         }
-        let flexible = usize::from(inner.width).saturating_sub(2 + 15 + 20);
+        let flexible = usize::from(inner.width).saturating_sub(2 + 15 + 18);
         let names =
             self.rows.iter().map(|it| text::width(&text::fit(&it.job.name, 40)) + cx.on(it.gateway).len()).max();
-        let name_width = (names.unwrap_or(0).max(4) + 2).min(flexible * 2 / 5);
+        let name_width = (names.unwrap_or(0).max(4) + 2).min(flexible / 2);
         let columns = |[name, schedule, next]: [&str; 3]| {
             [(name, name_width), (schedule, flexible - name_width), (next, 15)]
                 .map(|(text, width)| text::pad(text, width.saturating_sub(2)) + "  ")
