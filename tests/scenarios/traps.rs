@@ -147,8 +147,8 @@ fn the_week_goes_on_a_batch_at_a_time() {
         until("the batch", || history(&gateway, &json!(week.key)), said);
         gateway.wait_until_ended(&week);
     };
-    let ended = |event: &Value| event["sessionKey"] == week.key && event["reason"] == "agent.input.settled";
-    let yielded = watcher.event("sessions.changed", ended);
+    let ended = |row: &Value| row["key"] == week.key && row["hasActiveRun"] == false && row["endedAt"].is_number();
+    let yielded = watcher.event("sessions.changed", |event| ended(&event["session"]));
     assert_eq!(yielded["session"]["status"], "running", "a root that has yielded has no run, yet says running");
     wait_for_batch(1);
     let jobs = gateway.call("cron.list", json!({"limit": 200}));

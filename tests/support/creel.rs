@@ -68,7 +68,8 @@ impl Creel {
         path
     }
 
-    fn command(&self, args: &[&str]) -> Command {
+    /// Keep this `Creel` until the command has ended: its config goes with it, and creel would dial the default port.
+    pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(BINARY);
         command.args(args).env_clear().envs(&self.env).current_dir(self.home());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
