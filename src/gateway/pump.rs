@@ -6,10 +6,10 @@ use std::time::{Duration, SystemTime};
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
 use parking_lot::Mutex;
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 use tokio::time::{Instant, MissedTickBehavior};
 use tokio_tungstenite::WebSocketStream;
-use tokio_tungstenite::tungstenite::{self, Message};
+use tokio_tungstenite::tungstenite::{self, Bytes, Message};
 
 use super::client::{Answer, Call, CallError, Client};
 use super::route::Stream;
@@ -23,6 +23,12 @@ pub(super) const MAX_FRAME: usize = 64 << 20;
 /// How many events may wait for their reader. Reading never pauses for it, or replies would wait behind
 /// events; past this many the connection ends, and the next one starts from a snapshot.
 pub(super) const BACKLOG: usize = 100_000;
+
+/// The gateway's own ticks are 30 s apart, which would let a dead socket pass for live for over a minute. So after
+/// this much silence creel sends a WebSocket ping,
+const QUIET: Duration = Duration::from_secs(10);
+/// and after this much it gives up. A busy gateway can stall for many seconds, and its calls would be lost.
+const DEAD: Duration = Duration::from_secs(30);
 
 #[derive(Debug)]
 #[allow(clippy::large_enum_variant, reason = "nearly every value is an event")]
@@ -40,15 +46,14 @@ type Waiting = Mutex<HashMap<u64, Answer>>;
 pub(super) fn spawn<S: Stream>(socket: WebSocketStream<S>, policy: &Policy) -> (Client, mpsc::Receiver<Incoming>) {
     let (client, mut calls) = Client::new(policy.max_payload);
     let (events, incoming) = mpsc::channel(BACKLOG);
-    let tick = Duration::from_millis(policy.tick_interval_ms.max(1000).into());
     tokio::spawn(async move {
         let (sink, frames) = socket.split();
-        let waiting = Waiting::default();
+        let (waiting, quiet) = (Waiting::default(), Notify::new());
         let reader = Reader { waiting: &waiting, events: &events, last_seq: None };
         let cause = tokio::select! {
             biased;
-            cause = write(sink, &mut calls, &waiting, &events) => cause,
-            cause = reader.run(frames, tick) => cause,
+            cause = write(sink, &mut calls, &waiting, &events, &quiet) => cause,
+            cause = reader.run(frames, &quiet) => cause,
         };
         calls.close();
         while let Some(call) = calls.recv().await {
@@ -66,20 +71,37 @@ async fn write<S: Stream>(
     calls: &mut mpsc::UnboundedReceiver<Call>,
     waiting: &Waiting,
     events: &mpsc::Sender<Incoming>,
+    quiet: &Notify,
 ) -> String {
-    while let Some(Call { id, text, answer }) = calls.recv().await {
-        // A request whose caller has given up must not take effect later.
-        if answer.is_closed() {
-            continue;
-        }
-        waiting.lock().insert(id, answer);
-        if let Err(error) = sink.send(Message::text(text)).await {
+    loop {
+        let message = tokio::select! {
+            biased;
+            call = next_call(calls, events) => match call {
+                None => break,
+                // A request whose caller has given up must not take effect later.
+                Some(call) if call.answer.is_closed() => continue,
+                Some(Call { id, text, answer }) => {
+                    waiting.lock().insert(id, answer);
+                    Message::text(text)
+                }
+            },
+            () = quiet.notified() => Message::Ping(Bytes::new()),
+        };
+        if let Err(error) = sink.send(message).await {
             return describe(&error);
         }
     }
-    events.closed().await;
     let _ = sink.close().await;
     "creel closed the connection".into()
+}
+
+/// `None` once nobody is left to call or to listen.
+async fn next_call(calls: &mut mpsc::UnboundedReceiver<Call>, events: &mpsc::Sender<Incoming>) -> Option<Call> {
+    let call = calls.recv().await;
+    if call.is_none() {
+        events.closed().await;
+    }
+    call
 }
 
 struct Reader<'a> {
@@ -89,9 +111,9 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    async fn run<S: Stream>(mut self, mut frames: SplitStream<WebSocketStream<S>>, tick: Duration) -> String {
+    async fn run<S: Stream>(mut self, mut frames: SplitStream<WebSocketStream<S>>, quiet: &Notify) -> String {
         let mut heard = Heard::now();
-        let mut watchdog = tokio::time::interval_at(Instant::now() + tick / 3, tick / 3);
+        let mut watchdog = tokio::time::interval_at(Instant::now() + QUIET / 2, QUIET / 2);
         watchdog.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
@@ -107,8 +129,10 @@ impl Reader<'_> {
                 _ = watchdog.tick() => {
                     self.waiting.lock().retain(|_, answer| !answer.is_closed());
                     let silence = heard.silence();
-                    if silence > tick * 2 {
+                    if silence >= DEAD {
                         return format!("the gateway has been silent for {} s", silence.as_secs());
+                    } else if silence >= QUIET {
+                        quiet.notify_one();
                     }
                 }
             }

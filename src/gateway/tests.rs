@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::net::TcpListener;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 use tokio_tungstenite::WebSocketStream;
 
 use super::http::HttpError;
@@ -48,7 +48,7 @@ impl Peer {
 
 fn hello(scopes: &[&str]) -> Value {
     let auth = json!({"scopes": scopes, "deviceToken": "issued"});
-    json!({"ok": true, "payload": {"auth": auth, "policy": {"tickIntervalMs": 15_000, "maxPayload": 1000}}})
+    json!({"ok": true, "payload": {"auth": auth, "policy": {"maxPayload": 1000}}})
 }
 
 fn target(dir: &TempDir) -> Target {
@@ -215,15 +215,15 @@ async fn a_skipped_seq_or_a_garbled_frame_is_a_gap_and_the_unknown_is_not() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn ticks_keep_a_connection_and_silence_ends_it() {
+async fn answered_pings_keep_a_connection_and_silence_ends_it() {
     let (connection, mut peer) = connected().await;
     for _ in 0..10 {
-        sleep(Duration::from_secs(15)).await;
-        peer.send(json!({"type": "event", "event": "tick"})).await;
+        assert!(peer.0.next().await.unwrap().unwrap().is_ping());
+        peer.0.flush().await.unwrap();
     }
-    let last_tick = Instant::now();
+    let last_pong = Instant::now();
     assert!(drain(connection).await.1.contains("silent"));
-    assert!((30..=35).contains(&last_tick.elapsed().as_secs()));
+    assert!((30..=35).contains(&last_pong.elapsed().as_secs()));
 }
 
 #[tokio::test]

@@ -184,12 +184,11 @@ pub struct SessionDefaults {
 pub struct Policy {
     /// The largest request that the gateway takes, in bytes.
     pub max_payload: usize,
-    pub tick_interval_ms: u32,
 }
 
 impl Default for Policy {
     fn default() -> Self {
-        Self { max_payload: 25 << 20, tick_interval_ms: 30_000 }
+        Self { max_payload: 25 << 20 }
     }
 }
 
