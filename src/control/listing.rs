@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
 
 use super::Link;
 use crate::gateway::CallError;
-use crate::protocol::Millis;
 use crate::protocol::session::{List, Page, Subscribe};
+use crate::protocol::{Millis, Request};
 
 /// Small, since the first screen waits for it.
 const FIRST_PAGE: usize = 50;
@@ -29,10 +30,7 @@ pub(super) struct Progress {
 /// Starts the events, and takes the newest sessions.
 pub(super) async fn subscribe(link: &Link) -> Result<Progress, CallError> {
     let first = List::page(0, if link.mode == super::Mode::Follow { FIRST_PAGE } else { PAGE });
-    let turn = link.listing.lock().await;
-    let subscribed = link.call_within(&Subscribe(first.clone()), PATIENCE).await?;
-    drop(turn);
-    match subscribed.list {
+    match in_turn(link, Subscribe(first.clone())).await?.list {
         Some(page) => Ok(take(link, page)),
         None => read(link, first).await,
     }
@@ -103,8 +101,20 @@ async fn finish(link: &Link, first: Progress) -> Result<bool, CallError> {
 }
 
 async fn read(link: &Link, list: List) -> Result<Progress, CallError> {
-    let _turn = link.listing.lock().await;
-    Ok(take(link, link.call_within(&list, PATIENCE).await?))
+    Ok(take(link, in_turn(link, list).await?))
+}
+
+/// Sends a list once no other is in flight. The gateway works on whether or not the caller still waits, so the
+/// turn is held by a task of its own.
+async fn in_turn<R: Request + Send + Sync + 'static>(link: &Link, list: R) -> Result<R::Reply, CallError> {
+    let (link, (answer, reply)) = (link.clone(), oneshot::channel());
+    tokio::spawn(async move {
+        let _turn = link.listing.lock().await;
+        if !answer.is_closed() {
+            answer.send(link.call_within(&list, PATIENCE).await).ok();
+        }
+    });
+    reply.await.unwrap_or(Err(CallError::Lost))
 }
 
 fn take(link: &Link, page: Page) -> Progress {

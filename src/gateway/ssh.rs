@@ -70,10 +70,12 @@ impl Ssh {
         let stream = tokio::io::join(child.stdout.take().expect("piped"), child.stdin.take().expect("piped"));
         let complaint = tokio::spawn(last_words(child));
         match work(stream).await {
-            Err(Cause::Interrupted(why) | Cause::Unreachable(why)) => match tokio::time::timeout(Duration::from_secs(2), complaint).await {
-                Ok(Ok(said)) if !said.is_empty() => Err(Cause::Ssh(said)),
-                _ => Err(Cause::Interrupted(why)),
-            },
+            Err(Cause::Interrupted(why) | Cause::Unreachable(why)) => {
+                match tokio::time::timeout(Duration::from_secs(2), complaint).await {
+                    Ok(Ok(said)) if !said.is_empty() => Err(Cause::Ssh(said)),
+                    _ => Err(Cause::Interrupted(why)),
+                }
+            }
             outcome => outcome,
         }
     }

@@ -1,1 +1,36 @@
 //! A real gateway that is killed and started again.
+
+use std::thread;
+
+#[test]
+fn the_panel_goes_stale_through_a_restart_and_then_shows_what_it_left() {
+    let gateway = crate::private_gateway();
+    let (creel, agent) = (gateway.creel(), gateway.play("tree 1"));
+    gateway.wait_for_live(&agent, 3);
+    let (lead, worker) = (agent.child("lead1"), agent.child("lead1-worker1"));
+    let mut panel = creel.panel(&[]);
+    panel.wait_for("● live").wait_for_line(&[&worker, "running"]);
+
+    thread::scope(|scope| {
+        scope.spawn(|| gateway.lab().run(&["restart"]));
+        panel.wait_for("stale");
+    });
+    panel.wait_for("● live").filter(&lead).wait_for_line(&[&worker, "interrupted"]);
+
+    // Each session is on the screen once, in the state that a fresh process finds.
+    panel.wait_until("the screen to equal a fresh tree", |screen| {
+        let (_, tree) = creel.json(&["tree", &lead]);
+        tree["sessions"].as_array().unwrap().iter().all(|session| {
+            let [label, state] = ["label", "state"].map(|field| session[field].as_str().unwrap());
+            let rows = screen.lines().filter_map(|line| line.split("││").next());
+            rows.filter(|row| row.contains(&format!(" {label} ")) && row.contains(state)).count() == 1
+        })
+    });
+
+    // The new connection acts, too.
+    let later = gateway.play("hang");
+    gateway.wait_for_live(&later, 1);
+    panel.press(crate::support::key::ESC).wait_for(&later.name).filter(&later.name);
+    panel.press("X").wait_for_line(&["Kill", &later.name]).press("y").wait_for("verified");
+    assert_eq!(gateway.live(&later), [""; 0]);
+}
