@@ -49,7 +49,7 @@ pub(super) fn spawn<S: Stream>(socket: WebSocketStream<S>, policy: &Policy) -> (
     tokio::spawn(async move {
         let (sink, frames) = socket.split();
         let (waiting, quiet) = (Waiting::default(), Notify::new());
-        let reader = Reader { waiting: &waiting, events: &events, last_seq: None };
+        let reader = Reader { waiting: &waiting, events: &events, last_seq: 0 };
         let cause = tokio::select! {
             biased;
             cause = write(sink, &mut calls, &waiting, &events, &quiet) => cause,
@@ -107,7 +107,8 @@ async fn next_call(calls: &mut mpsc::UnboundedReceiver<Call>, events: &mpsc::Sen
 struct Reader<'a> {
     waiting: &'a Waiting,
     events: &'a mpsc::Sender<Incoming>,
-    last_seq: Option<u64>,
+    /// Each connection's events are numbered from 1.
+    last_seq: u64,
 }
 
 impl Reader<'_> {
@@ -149,7 +150,7 @@ impl Reader<'_> {
             }
             Ok(Frame::Event { name, seq, payload }) => {
                 if let Some(seq) = seq
-                    && self.last_seq.replace(seq).is_some_and(|last| seq > last.saturating_add(1))
+                    && seq > std::mem::replace(&mut self.last_seq, seq).saturating_add(1)
                 {
                     self.forward(Incoming::Gap)?;
                 }

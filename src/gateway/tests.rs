@@ -214,6 +214,14 @@ async fn a_skipped_seq_or_a_garbled_frame_is_a_gap_and_the_unknown_is_not() {
     assert_eq!(drain(connection).await, ("eegege".into(), "the connection was dropped".into()));
 }
 
+#[tokio::test]
+async fn losing_a_connections_first_events_is_a_gap_too() {
+    let (connection, mut peer) = connected().await;
+    peer.event(2).await;
+    drop(peer);
+    assert_eq!(drain(connection).await.0, "ge");
+}
+
 #[tokio::test(start_paused = true)]
 async fn answered_pings_keep_a_connection_and_silence_ends_it() {
     let (connection, mut peer) = connected().await;

@@ -40,17 +40,20 @@ fn a_list_that_never_ends_blocks_neither_keys_nor_a_kill_and_is_not_sent_twice()
     let before = lists(&gateway);
     gateway.demo().set_fault("sessions.subscribe", Fault::Unanswered);
     gateway.demo().set_fault("sessions.list", Fault::Unanswered);
-    for _ in 0..2 {
+    let make_a_gap = || {
         gateway.demo().skip_events(1);
         gateway.wait_for_live(&gateway.play("hang"), 1);
-        eventually("the list after a gap", || lists(&gateway) > before);
-    }
-
-    panel.filter(&agent.name).press("X").wait_for_line(&["Kill", &agent.name]).press("y");
+    };
+    make_a_gap();
+    eventually("the list after a gap", || lists(&gateway) > before);
+    panel.wait_for("loading").filter(&agent.name).press("X").wait_for_line(&["Kill", &agent.name]).press("y");
     gateway.wait_for_live(&agent, 0);
+
+    let sent = lists(&gateway);
+    make_a_gap();
     gateway.let_pass(30);
+    assert_eq!(lists(&gateway), sent);
     assert!(!panel.screen().contains("verified"), "no list has confirmed it:\n{}", panel.screen());
-    assert_eq!(lists(&gateway), before + 1);
 }
 
 #[test]
