@@ -67,6 +67,17 @@ impl Kind {
         }
     }
 
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Lobster => "Lobster gate",
+            Self::Input => "Lobster input",
+            Self::Exec => "Command",
+            Self::Plugin => "Plugin action",
+            Self::System => "System change",
+            Self::Question => "Question",
+        }
+    }
+
     /// Whether it takes an answer, and not an approval.
     pub fn takes_answer(self) -> bool {
         matches!(self, Self::Input | Self::Question)

@@ -7,7 +7,7 @@ use ratatui::text::Line;
 
 use super::form::FormDialog;
 use super::sheet::SheetView;
-use super::{Waiting, rows, title};
+use super::{Waiting, rows};
 use crate::control::inbox::{self, Order, Verdict};
 use crate::fleet::inbox::{Decided, Form, Outcome, Row, Sheet};
 use crate::look::Role;
@@ -157,7 +157,7 @@ impl View for Decide {
             Verdict::Decide(_) => "Approve",
             Verdict::Answer(_) => "Answer",
         };
-        let heading = format!("{ask}? {} · {path}{}", title(item.kind), cx.on(*gateway));
+        let heading = format!("{ask}? {} · {path}{}", item.kind.title(), cx.on(*gateway));
         let role = if self.verdict.is_denial() || !warning.is_empty() { Role::Danger } else { Role::Attention };
         let pane = Pane::new(&heading).role(role).note(Line::from(rows::timing(item, cx.surveys[*gateway].now, theme)));
         let mut inner = pane.draw(spot, buffer, theme);
@@ -221,7 +221,7 @@ pub fn ask_to_dismiss(cx: &mut Context, Waiting { gateway, item, path }: Waiting
     let about =
         "It leaves this list and nothing is sent. If it is still pending, it stays so, and its token still works.";
     let lines = vec![rows::one_line(&item.prompt, 400).into(), Line::default(), about.into()];
-    let heading = format!("Dismiss? {} · {path}{}", title(item.kind), cx.on(gateway));
+    let heading = format!("Dismiss? {} · {path}{}", item.kind.title(), cx.on(gateway));
     let dismiss = move |reason, cx: &mut Context| inbox::dismiss(&cx.links[gateway], &item, reason);
     cx.open(Confirm::new(heading, "dismiss", lines, dismiss).with_reason());
 }

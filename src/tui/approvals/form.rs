@@ -9,7 +9,7 @@ use ratatui::widgets::Widget;
 
 use super::decide::{Decide, dialog_width};
 use super::sheet::SheetView;
-use super::{Waiting, rows, title};
+use super::{Waiting, rows};
 use crate::control::inbox::Verdict;
 use crate::fleet::inbox::{Entry, Form, Sheet};
 use crate::look::{Role, Theme};
@@ -136,7 +136,7 @@ impl View for FormDialog {
         let gap = usize::from(about > 0);
         let spot = Pane::float(width, about + gap + lines.len() + problem.len(), area, buffer, theme);
         let Waiting { gateway, item, path } = &self.waiting;
-        let heading = format!("{} · {path}{}", title(item.kind), cx.on(*gateway));
+        let heading = format!("{} · {path}{}", item.kind.title(), cx.on(*gateway));
         let timing = Line::from(rows::timing(item, cx.surveys[*gateway].now, theme));
         let mut inner = Pane::new(&heading).role(Role::Attention).note(timing).draw(spot, buffer, theme);
         let about_frame = Rect { height: spot.height.min(about as u16 + 2), ..spot };

@@ -7,7 +7,7 @@ use ratatui::text::Line;
 
 use super::rows::{self, Entry, Stage};
 use super::sheet::SheetView;
-use super::{Waiting, decide, title};
+use super::{Waiting, decide};
 use crate::fleet::inbox::{Decided, Row, Sheet};
 use crate::look::Role;
 use crate::protocol::approval::Decision;
@@ -148,7 +148,7 @@ impl Approvals {
 
     fn draw_detail(&mut self, area: Rect, buffer: &mut Buffer, cx: &Context) {
         let Some(entry) = self.selected() else { return };
-        let heading = format!("{}{}", title(entry.waiting.item.kind), cx.on(entry.waiting.gateway));
+        let heading = format!("{}{}", entry.waiting.item.kind.title(), cx.on(entry.waiting.gateway));
         let pane = Pane::new(&heading).note(Line::from(entry.status(cx).2)).focused(self.is_reading);
         self.detail.draw(pane.draw(area, buffer, &cx.theme), area, buffer, &cx.theme);
     }

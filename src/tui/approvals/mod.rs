@@ -16,7 +16,7 @@ pub use token::paste_token;
 
 use super::action::Action;
 use super::context::{Context, SessionRef};
-use crate::fleet::inbox::{Item, Kind};
+use crate::fleet::inbox::Item;
 use crate::fleet::{Fleet, Tree};
 use crate::look::Role;
 use crate::protocol::approval::Decision;
@@ -102,15 +102,4 @@ pub fn strip(width: u16, cx: &Context) -> Option<Line<'static>> {
     let words = format!("{glyph} {}: {}", text::fit(name, 24), rows::one_line(&item.prompt, width.into()));
     let words = text::fit(&words, usize::from(width).saturating_sub(notes.len()));
     Some(Line::from_iter([cx.theme.span(role, words), cx.theme.span(Role::Muted, notes)]))
-}
-
-fn title(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Lobster => "Lobster gate",
-        Kind::Input => "Lobster input",
-        Kind::Exec => "Command",
-        Kind::Plugin => "Plugin action",
-        Kind::System => "System change",
-        Kind::Question => "Question",
-    }
 }
