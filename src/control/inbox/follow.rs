@@ -49,7 +49,8 @@ pub fn save(link: &Link) {
 }
 
 /// Lists the approvals and questions that were raised before this connection listened.
-pub async fn backfill(link: &Link) {
+/// False if a list failed for a cause that may pass.
+pub async fn backfill(link: &Link) -> bool {
     let grants = |scope| link.hello().is_some_and(|hello| hello.grants(scope));
     link.update(|fleet| fleet.inbox.begin_backfill());
     let (exec, plugin, system, questions) = tokio::join!(
@@ -66,7 +67,7 @@ pub async fn backfill(link: &Link) {
         ("System approvals", system.map(items(ApprovalKind::System))),
         ("Questions", questions.map(|list| list.questions.into_iter().map(Item::questions).collect())),
     ];
-    let (mut listed, mut blind_spots) = (Vec::new(), Vec::new());
+    let (mut listed, mut blind_spots, mut is_final) = (Vec::new(), Vec::new(), true);
     // Without it the lists are refused, or worse, are answered with only this client's own.
     if !grants(Scope::Admin) {
         blind_spots.push(
@@ -79,10 +80,14 @@ pub async fn backfill(link: &Link) {
             Ok(items) => listed.extend(items),
             Err(CallError::Refused(refusal)) if refusal.message.starts_with("unknown method") => {}
             Err(CallError::Refused(refusal)) if refusal.missing_scope().is_some() && !grants(Scope::Admin) => {}
-            Err(error) => blind_spots.push(format!("{name} raised before creel connected are not listed: {error}.")),
+            Err(error) => {
+                is_final = false;
+                blind_spots.push(format!("{name} raised before creel connected are not listed: {error}."));
+            }
         }
     }
     link.update(|fleet| fleet.inbox.finish_backfill(listed, blind_spots));
+    is_final
 }
 
 /// Waits for as much of the scan as it takes to find every gate: with the folder, only up to their sessions.
