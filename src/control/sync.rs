@@ -11,6 +11,7 @@ use super::link::{Link, Mode, Status, Trouble};
 use super::{automations, inbox, keep, listing, scan};
 use crate::fleet::Outdated;
 use crate::gateway::{CallError, ConnectError, Connection, Incoming, Retry};
+use crate::protocol::connect::Scope;
 use crate::protocol::event::Event;
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -93,16 +94,27 @@ async fn catch_up(link: &Link) -> CallError {
         Ok(first_page) => first_page,
         Err(error) => return error,
     };
-    let backfill = async {
-        inbox::backfill(link).await;
-        link.backfilled.send_replace(true);
-        link.announce();
-    };
-    let the_rest = async { tokio::join!(backfill, follow_automations(link), scan::run(link)).2 };
+    let the_rest = async { tokio::join!(backfill(link), follow_automations(link), scan::run(link)).2 };
     tokio::select! {
         biased;
         error = listing::keep_current(link, first_page) => error,
         never = the_rest => match never {},
+    }
+}
+
+/// Lists what already waits. An admin may see all of it, so for one a blind spot is a list worth asking for again.
+async fn backfill(link: &Link) {
+    let mut pause = LONGEST_RETRY;
+    loop {
+        inbox::backfill(link).await;
+        link.backfilled.send_replace(true);
+        link.announce();
+        let is_admin = link.hello().is_some_and(|hello| hello.grants(Scope::Admin));
+        if !is_admin || link.fleet().inbox.blind_spots().next().is_none() {
+            return;
+        }
+        sleep(pause).await;
+        pause = pause.saturating_mul(2);
     }
 }
 

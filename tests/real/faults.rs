@@ -5,7 +5,7 @@ use std::thread;
 #[test]
 fn the_panel_goes_stale_through_a_restart_and_then_shows_what_it_left() {
     let gateway = crate::private_gateway();
-    let (creel, agent) = (gateway.creel(), gateway.play("tree 1"));
+    let (creel, agent) = (gateway.creel(), gateway.play_as("tree 1", "t"));
     gateway.wait_for_live(&agent, 3);
     let (lead, worker) = (agent.child("lead1"), agent.child("lead1-worker1"));
     let mut panel = creel.panel(&[]);
