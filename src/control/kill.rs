@@ -31,7 +31,8 @@ const RETRY_AFTER: Duration = Duration::from_millis(700);
 const QUIET: Duration = Duration::from_secs(2);
 /// Refusals, or acknowledgements with no effect, after which a session is named as a survivor.
 const REFUSALS: u32 = 3;
-const ACKNOWLEDGEMENTS: u32 = 12;
+/// 2026.8.1 reports an aborted subagent as running for 15 s more.
+const ACKNOWLEDGEMENTS: u32 = 28;
 
 /// What History keeps of how an action was asked for.
 #[derive(Clone, Debug, Default)]

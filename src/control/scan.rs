@@ -52,7 +52,10 @@ async fn read_promptly(link: &Link) {
 }
 
 async fn read_gently(link: &Link) {
-    while link.mode == Mode::Follow {
+    if link.mode != Mode::Follow {
+        return;
+    }
+    loop {
         let errand = next(link, Fleet::next_unwanted).await;
         let began = Instant::now();
         run_errand(link, errand).await;

@@ -179,6 +179,6 @@ impl Fleet {
         if ran_on {
             return Some(Blocker::RanOn);
         }
-        (rest != State::Done).then(|| Blocker::Unsuccessful(rest, session.row.last_run_error.as_deref()))
+        (rest != State::Done).then_some(Blocker::Unsuccessful(rest, session.row.last_run_error.as_deref()))
     }
 }

@@ -77,7 +77,7 @@ impl Row {
     /// What people call it: its label, or its key without the agent. Untrusted.
     pub fn name(&self) -> &str {
         let given = [&self.label, &self.display_name].into_iter().flatten().find(|name| !name.trim().is_empty());
-        given.map_or_else(|| short_key(&self.key), |name| name)
+        given.map_or(short_key(&self.key), Box::as_ref)
     }
 
     /// The session as a request names it.

@@ -74,7 +74,8 @@ pub fn check(schema: &Value, response: &Value) -> Result<(), (String, String)> {
     compiler.set_default_draft(boon::Draft::V7);
     // The schema is an agent's, and its references must open no file.
     compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
-    let compiled = compiler.add_resource(NAME, schema.clone()).ok().and_then(|()| compiler.compile(NAME, &mut schemas).ok());
+    let compiled =
+        compiler.add_resource(NAME, schema.clone()).ok().and_then(|()| compiler.compile(NAME, &mut schemas).ok());
     // What cannot be compiled here is left to Lobster, which checks before it uses the checkpoint up.
     let Some(index) = compiled else { return Ok(()) };
     schemas.validate(response, index).map_err(|error| {

@@ -2,6 +2,7 @@
 
 use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
+use unicode_segmentation::UnicodeSegmentation;
 
 use super::outline::{Entry, Kind};
 use crate::fleet::rules::Level;
@@ -13,6 +14,8 @@ use crate::tui::{chrome, widget};
 
 /// Deeper rows are indented no further, and show their depth.
 const DEEPEST: u32 = 6;
+const LONGEST_NAME: usize = 60;
+const STATE: usize = 12;
 const TIME: usize = 8;
 const MONEY: usize = 8;
 
@@ -30,11 +33,30 @@ impl Columns {
         let name = (widest + 2).clamp(room.min(16), (room * 11 / 20).max(room.min(16)));
         Self { name, status: room - name }
     }
+
+    /// A long name takes room from its own row's status, down to what a state needs.
+    fn stretched(self, wanted: usize) -> Self {
+        let more = wanted.saturating_sub(self.name).min(self.status.saturating_sub(STATE));
+        Self { name: self.name + more, status: self.status - more }
+    }
 }
 
 pub fn name_width(entry: &Entry, cx: &Context) -> usize {
     let Kind::Session(id) = entry.kind else { return 0 };
-    text::width(&lead(entry)) + 2 + text::width(&text::fit(cx.links[entry.gateway].fleet().tree[id].name(), 48))
+    text::width(&lead(entry))
+        + 2
+        + text::width(&text::fit(cx.links[entry.gateway].fleet().tree[id].name(), LONGEST_NAME))
+}
+
+/// Siblings often differ only in how their names end, so a name is cut in its middle.
+fn pad_keeping_end(name: &str, columns: usize) -> String {
+    let name = text::fit(name, 4 * LONGEST_NAME);
+    if text::width(&name) <= columns {
+        return text::pad(&name, columns);
+    }
+    let mut starts = name.grapheme_indices(true).map(|(at, _)| &name[at..]);
+    let end = starts.find(|end| text::width(end) <= columns / 2).unwrap_or_default();
+    text::pad(&(text::fit(&name, columns - text::width(end)) + end), columns)
 }
 
 /// The lines of the tree, and the mark of a fold.
@@ -82,8 +104,9 @@ fn session(
     theme: &Theme,
 ) -> Line<'static> {
     let (session, summary) = (&fleet.tree[id], survey[id]);
-    let room = columns.name.saturating_sub(lead.width() + 3);
-    let name = Span::from(format!(" {} ", text::pad(session.name(), room)));
+    let columns = columns.stretched(lead.width() + 3 + text::width(&text::fit(session.name(), LONGEST_NAME)));
+    let name =
+        Span::from(format!(" {} ", pad_keeping_end(session.name(), columns.name.saturating_sub(lead.width() + 3))));
     let name = match summary.state {
         _ if marked => name.style(theme.style(Role::Danger)).bold(),
         _ if session.parent.is_none() && session.has_run() => name.bold(),
