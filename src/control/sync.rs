@@ -11,7 +11,6 @@ use super::link::{Link, Mode, Status, Trouble};
 use super::{automations, inbox, keep, listing, scan};
 use crate::fleet::Outdated;
 use crate::gateway::{CallError, ConnectError, Connection, Incoming, Retry};
-use crate::protocol::connect::Scope;
 use crate::protocol::event::Event;
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -102,15 +101,14 @@ async fn catch_up(link: &Link) -> CallError {
     }
 }
 
-/// Lists what already waits. An admin may see all of it, so for one a blind spot is a list worth asking for again.
+/// Lists what already waits. A busy gateway may refuse a list, so that is asked for again.
 async fn backfill(link: &Link) {
     let mut pause = LONGEST_RETRY;
     loop {
-        inbox::backfill(link).await;
+        let is_settled = inbox::backfill(link).await;
         link.backfilled.send_replace(true);
         link.announce();
-        let is_admin = link.hello().is_some_and(|hello| hello.grants(Scope::Admin));
-        if !is_admin || link.fleet().inbox.blind_spots().next().is_none() {
+        if is_settled {
             return;
         }
         sleep(pause).await;

@@ -157,7 +157,9 @@ impl Finder<'_> {
             (None, None) => Ok(None),
         };
         if let Some(file) = &self.choice.token_file {
-            target.credentials = Credentials { token: Some(secret_in(&on_command_line(file))?), password: None };
+            // It may hold either, and 2026.8.1 looks only in the field of its own mode.
+            let secret = Some(secret_in(&on_command_line(file))?);
+            target.credentials = Credentials { token: secret.clone(), password: secret };
         } else if self.brings_secret(gateway) {
             target.credentials = Credentials {
                 token: secret(&gateway.token_file, &gateway.token_env)?,

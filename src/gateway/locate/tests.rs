@@ -161,7 +161,7 @@ fn an_address_from_elsewhere_gets_no_secret_that_is_not_its_own() {
     assert_eq!(with_token().found(), "wss://env.example et -");
     assert_eq!(with_token().flags(url.clone()).found(), "wss://flag.example - -");
     let target = with_token().flags(Choice { token_file: Some("~/token".into()), ..url }).target();
-    assert_eq!((summary(&target).as_str(), target.lobster_dir), ("wss://flag.example ft -", None));
+    assert_eq!((summary(&target).as_str(), target.lobster_dir), ("wss://flag.example ft ft", None));
     let named = with_token().file("creel/config.toml", "[gateways.a]\nurl = 'wss://a.example'");
     assert_eq!(named.found(), "wss://a.example - -");
 }
@@ -233,7 +233,7 @@ fn an_unresolved_secret_names_its_key_and_the_way_round_works() {
         );
         assert_eq!(referring(reference).var("OPENCLAW_GATEWAY_TOKEN", "et").found(), "ws://127.0.0.1:1 et -");
         let flag = Choice { token_file: Some("~/one".into()), ..Choice::default() };
-        assert_eq!(referring(reference).flags(flag).found(), "ws://127.0.0.1:1 whole -");
+        assert_eq!(referring(reference).flags(flag).found(), "ws://127.0.0.1:1 whole whole");
     }
 }
 
