@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
 
-use super::Link;
+use super::{Link, Mode};
 use crate::gateway::CallError;
 use crate::protocol::session::{List, Page, Subscribe};
 use crate::protocol::{Millis, Request};
@@ -14,7 +14,7 @@ use crate::protocol::{Millis, Request};
 const FIRST_PAGE: usize = 50;
 /// About 1.5 MB. Between pages the gateway serves others, and a kill can read.
 const PAGE: usize = 1_000;
-const ACTIVE_PAGE: usize = 5_000;
+const WHOLE_PAGE: usize = 5_000;
 const PATIENCE: Duration = Duration::from_secs(120);
 /// After a listing, the next waits this many times as long as it took, so that relisting cannot starve a gateway.
 const REST: u32 = 5;
@@ -27,9 +27,19 @@ pub(super) struct Progress {
     next_offset: Option<usize>,
 }
 
+fn page_size(mode: Mode, offset: usize) -> usize {
+    match mode {
+        // These have nothing to show until the list is whole, and each page costs the gateway a sort.
+        Mode::Rows | Mode::Wanted => WHOLE_PAGE,
+        Mode::Everything => (offset * 3).clamp(FIRST_PAGE, PAGE),
+        Mode::Follow if offset == 0 => FIRST_PAGE,
+        Mode::Follow => PAGE,
+    }
+}
+
 /// Starts the events, and takes the newest sessions.
 pub(super) async fn subscribe(link: &Link) -> Result<Progress, CallError> {
-    let first = List::page(0, if link.mode == super::Mode::Follow { FIRST_PAGE } else { PAGE });
+    let first = List::page(0, page_size(link.mode, 0));
     match in_turn(link, Subscribe(first.clone())).await?.list {
         Some(page) => Ok(take(link, page)),
         None => read(link, first).await,
@@ -69,7 +79,7 @@ pub(super) async fn confirm_subtrees(link: &Link) -> Result<(), String> {
 
 async fn list_after_first(link: &Link, first: Progress) -> Result<bool, CallError> {
     // A long run can be on any page, and belongs on the first screen.
-    if first.next_offset.is_some() && link.mode == super::Mode::Follow {
+    if first.next_offset.is_some() && link.mode == Mode::Follow {
         read_active(link).await?;
     }
     finish(link, first).await
@@ -77,7 +87,7 @@ async fn list_after_first(link: &Link, first: Progress) -> Result<bool, CallErro
 
 /// False if that did not settle it: 2026.8.1 refuses the question, and an ended run is simply absent.
 async fn read_active(link: &Link) -> Result<bool, CallError> {
-    match read(link, List::page(0, ACTIVE_PAGE).active_only(true)).await {
+    match read(link, List::page(0, WHOLE_PAGE).active_only(true)).await {
         Ok(read) => Ok(read.next_offset.is_none() && link.fleet().agrees_on_active(read.began)),
         Err(CallError::Refused(_)) => Ok(false),
         Err(error) => Err(error),
@@ -93,7 +103,11 @@ async fn finish(link: &Link, first: Progress) -> Result<bool, CallError> {
     let (mut last, mut offset) = (first, 0);
     while let Some(next) = last.next_offset.filter(|&next| next > offset) {
         offset = next;
-        last = read(link, List::page(offset, PAGE)).await?;
+        if link.mode == Mode::Everything {
+            // What the command looks for is mostly among the newest, and a page would hold up the reads of those.
+            link.until(|fleet| (link.is_inbox_filled() && fleet.scan_progress().waiting == 0).then_some(())).await.ok();
+        }
+        last = read(link, List::page(offset, page_size(link.mode, offset))).await?;
     }
     // One page is a whole snapshot, whatever its count says.
     let total = last.total.filter(|_| offset > 0);
