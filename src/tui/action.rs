@@ -86,7 +86,7 @@ actions! {
         Files "files" ["f"] "files" "Browse the agent's workspace" => Session(workspace::browse),
         Pin "pin" ["p"] "pin" "Pin a file to the session, or unpin" => View,
         Sort "sort" ["$"] "sort" "Sort by spend, or by urgency" => View,
-        FoldAll "fold_all" ["z"] "fold all" "Fold or unfold everything" => View,
+        FoldAll "fold_all" ["z"] "fold all" "Unfold all, fold all, or as usual" => View,
         Follow "follow" ["F"] "follow" "Follow new text as it comes" => View,
         Copy "copy" ["Y"] "copy" "Copy to the clipboard" => View,
         Jump "jump" ["J"] "session" "Go to the session in the tree" => Session(Context::reveal),

@@ -115,11 +115,11 @@ fn answers(timeline: &Timeline, fleet: &Fleet, parent: Id, theme: &Theme) -> Vec
         .filter(|bar| bar.depth == 0)
         .max_by_key(|bar| bar.spend.amount.tokens)
         .filter(|bar| bar.spend.amount.tokens > 0);
-    let dearest = dearest.map(|bar| format!(", most for a child {} ({})", name(bar), bar.spend.dollars_text()));
+    let dearest = dearest.map(|bar| format!(", and the dearest child, {}, {}", name(bar), bar.spend.dollars_text()));
     let (total, own) = (fleet.tree_spend(parent).dollars_text(), fleet.own_spend(parent).dollars_text());
     vec![
         slow.into_iter()
-            .chain([format!("Spent {total}: the parent {own}{}.", dearest.unwrap_or_default()).into()])
+            .chain([format!("Spent {total}: the parent itself {own}{}.", dearest.unwrap_or_default()).into()])
             .collect(),
     ]
 }

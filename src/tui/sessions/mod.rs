@@ -232,7 +232,11 @@ impl View for Sessions {
             Action::Right => self.fold(true),
             Action::Open if self.session().is_none() => self.fold(open == Some(false)),
             Action::FoldAll => {
-                let all_open = Some(self.arrangement.all_open != Some(true));
+                let all_open = match self.arrangement.all_open {
+                    None => Some(true),
+                    Some(true) => Some(false),
+                    Some(false) => None,
+                };
                 self.arrangement =
                     Arrangement { all_open, by_spend: self.arrangement.by_spend, ..Arrangement::default() };
                 self.made_from = None;

@@ -151,7 +151,7 @@ impl<'a> Outliner<'a> {
     fn by_hand(&self, spot: impl FnOnce() -> Spot) -> Option<bool> {
         let folds = &self.arrangement.folds;
         let set = (!folds.is_empty()).then(|| folds.get(&(self.gateway, spot())).copied()).flatten();
-        set.or(self.arrangement.all_open)
+        set.or(self.arrangement.all_open.filter(|_| self.kept.is_none()))
     }
 
     fn is_open(&self, id: Id) -> bool {

@@ -9,6 +9,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use crate::fleet::State;
 use crate::fleet::rules::{Level, Subject};
 use crate::look::{Role, Theme};
 use crate::text;
@@ -100,7 +101,9 @@ impl Sheet<'_> {
         if report.children.is_empty() {
             return None;
         }
-        let is_at_work = self.it.session.is_active();
+        // A parent that has yielded has claimed nothing yet.
+        let has_yielded = self.it.state == State::Waiting && !State::at_rest(self.it.session).is_terminal();
+        let is_at_work = self.it.session.is_active() || has_yielded;
         let verdict = (!is_at_work).then(|| [report::verdict(report.verdict, self.theme), "  ".into()]);
         let summary = Line::from_iter(verdict.into_iter().flatten().chain([report.sentence().into()]));
         let blocked = report.children.iter().filter_map(|child| Some((child.label, child.completion_blocker?)));
