@@ -83,9 +83,21 @@ pub async fn run(args: Args, cx: &Context) -> Outcome {
     let (posts, queue) = mpsc::channel(WEBHOOK_QUEUE);
     let outlet = Outlet { posts: guard.webhook.is_some().then_some(posts) };
     let guarding = join_all(links.iter().map(|link| async {
-        tokio::join!(guard::run(link, &guard, |finding| outlet.tell(link, &finding, true)), outlet.relay_changes(link))
+        tokio::join!(
+            guard::run(link, &guard, |finding| outlet.tell(link, &finding, true)),
+            outlet.relay_changes(link),
+            warn_of_typos(link, &guard)
+        )
     }));
     until_told_to_end(&links, async { tokio::join!(guarding, deliver(guard.webhook.as_ref(), queue)) }).await
+}
+
+async fn warn_of_typos(link: &Link, guard: &Guard) {
+    if link.listed().await.is_ok() {
+        for name in guard::unmatched(guard, &link.fleet()) {
+            warn(format_args!("creel: {} has no session \"{name}\" yet, so its limits guard nothing.", link.name()));
+        }
+    }
 }
 
 struct Outlet {

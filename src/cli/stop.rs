@@ -3,8 +3,7 @@
 use serde::Serialize;
 
 use super::{Context, Exit, Outcome};
-use crate::control::kill::Ask;
-use crate::control::{Mode, stop};
+use crate::control::{Ask, Mode, stop};
 use crate::protocol::session::Key;
 
 #[derive(clap::Args)]

@@ -1,6 +1,5 @@
 //! creel's own settings: where its files live, and what `config.toml` says.
 
-mod file;
 mod gateways;
 mod guard;
 mod keys;
@@ -12,7 +11,6 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-pub use file::read_text;
 pub use gateways::{Fingerprint, Gateway, GatewayUrl};
 pub use guard::{Guard, GuardAction, Limits, parse_cost, parse_duration};
 pub use keys::Binding;
@@ -71,7 +69,7 @@ impl Config {
     /// Reads `config.toml`. With no such file, every setting has its default.
     pub fn load(paths: &Paths) -> Result<Self, ConfigError> {
         let path = paths.config_file();
-        match read_text(&path) {
+        match crate::text::read(&path) {
             Ok(text) => Self::parse(&text, &path),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
             Err(error) => Err(ConfigError { path, line: None, message: error.to_string() }),

@@ -1,6 +1,6 @@
 //! The guard: holds each live tree to its limits, for as long as creel is connected.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
 use std::time::Duration;
 
@@ -9,15 +9,14 @@ use futures_util::stream::FuturesUnordered;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::Link;
-use super::kill::{self, Ask};
+use super::{Ask, Link, kill};
 use crate::config::{Guard, GuardAction, Limits};
 use crate::fleet::forecast::Named;
 use crate::fleet::guard::{Breach, Limit};
 use crate::fleet::{Fleet, Id};
 use crate::gateway::Access;
 use crate::protocol::Millis;
-use crate::protocol::session::{Key, short_key};
+use crate::protocol::session::Key;
 
 /// Changes that come closer together than this are judged together.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -52,6 +51,12 @@ struct Handled(HashMap<(Key, Limit), Millis>);
 pub fn is_armed(guard: &Guard) -> bool {
     let has_limit = |limits: &Limits| Limits { action: None, ..*limits } != Limits::default();
     has_limit(&guard.limits) || guard.sessions.values().any(has_limit)
+}
+
+/// The names with limits of their own that no session has. They apply once one does.
+pub fn unmatched<'a>(guard: &'a Guard, fleet: &Fleet) -> Vec<&'a str> {
+    let is_matched = |name: &str| fleet.tree.listed().any(|(_, session)| session.row.names().contains(&name));
+    guard.sessions.keys().map(String::as_str).filter(|name| !is_matched(name)).collect()
 }
 
 pub fn may_kill(guard: &Guard) -> bool {
@@ -137,14 +142,13 @@ impl Handled {
 /// Each live tree with its limits, and each session within one that has limits of its own.
 fn guarded(fleet: &Fleet, guard: &Guard) -> Vec<(Id, Limits)> {
     let tree = &fleet.tree;
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let live = tree
         .active()
         .flat_map(|id| [id].into_iter().chain(tree.ancestors(id)).take_while(|&id| seen.insert(id)).collect_vec());
     let limits_of = |id: Id| {
         let session = &tree[id];
-        let own =
-            [session.key(), session.name(), short_key(session.key())].into_iter().find_map(|it| guard.sessions.get(it));
+        let own = session.row.names().into_iter().find_map(|name| guard.sessions.get(name));
         own.map(|own| own.or(guard.limits)).or_else(|| tree.is_root(id).then_some(guard.limits))
     };
     live.filter_map(|id| Some((id, limits_of(id)?))).collect()

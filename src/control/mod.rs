@@ -1,6 +1,6 @@
 //! Keeping a fleet in step with its gateway, and acting on it: written once, for both front ends.
 
-mod aftermath;
+mod ask;
 pub mod automations;
 pub mod goal;
 pub mod guard;
@@ -18,5 +18,6 @@ pub mod transcript;
 pub mod watch;
 pub mod workspace;
 
+pub use ask::Ask;
 pub use link::{Link, Mode, Status, Trouble};
 pub use tap::Activity;

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::kill::Ask;
-use super::{Link, listing};
+use super::{Ask, Link, listing};
 use crate::fleet::Fleet;
 use crate::fleet::forecast::Named;
 use crate::gateway::CallError;

@@ -76,10 +76,6 @@ impl ScanProgress {
     pub fn is_over(self) -> bool {
         self.listed && self.waiting == 0
     }
-
-    pub fn is_complete(self) -> bool {
-        self.is_over() && self.failed == 0
-    }
 }
 
 impl Fleet {

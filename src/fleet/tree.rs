@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 
 use super::session::{Presence, Sample, Session};
 use crate::protocol::Millis;
-use crate::protocol::session::{Address, Key, Row, RunStatus, short_key, without_run};
+use crate::protocol::session::{Address, Key, Row, RunStatus, without_run};
 
 /// How many deleted sessions are remembered. Past this, a tree's spend is marked partial.
 const DELETED_LIMIT: usize = 20_000;
@@ -111,8 +111,7 @@ impl Tree {
         if let Some(id) = self.id(name).filter(|&id| self[id].is_listed()) {
             return Ok(id);
         }
-        let is_named = |row: &Row| row.name() == name || short_key(&row.key) == name;
-        let found: Vec<_> = self.listed().filter(|(_, session)| is_named(&session.row)).collect();
+        let found: Vec<_> = self.listed().filter(|(_, session)| session.row.names().contains(&name)).collect();
         match found[..] {
             [] => Err(Unresolved::Missing(name.into())),
             [(id, _)] => Ok(id),

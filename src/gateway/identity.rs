@@ -16,7 +16,6 @@ use tempfile::NamedTempFile;
 
 use super::error::Cause;
 use super::target::Target;
-use crate::config::read_text;
 use crate::protocol::connect::{Challenge, Connect, DeviceProof};
 
 /// The key for a device that has none yet. If it cannot be saved, it still serves this process throughout.
@@ -92,7 +91,7 @@ impl Stored {
     const VERSION: u32 = 1;
 
     fn read(path: &Path) -> io::Result<String> {
-        match serde_json::from_str(&read_text(path)?).map_err(|_| damaged())? {
+        match serde_json::from_str(&crate::text::read(path)?).map_err(|_| damaged())? {
             Self { version: Self::VERSION, secret } => Ok(secret),
             _ => Err(io::Error::other("a newer creel wrote it")),
         }

@@ -168,7 +168,6 @@ pub struct Grant {
 #[serde(default, rename_all = "camelCase")]
 pub struct Snapshot {
     pub state_dir: Option<PathBuf>,
-    pub config_path: Option<PathBuf>,
     pub session_defaults: Option<SessionDefaults>,
 }
 

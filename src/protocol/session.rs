@@ -80,6 +80,11 @@ impl Row {
         given.map_or(short_key(&self.key), Box::as_ref)
     }
 
+    /// What a person may call it by.
+    pub fn names(&self) -> [&str; 3] {
+        [&self.key, self.name(), short_key(&self.key)]
+    }
+
     /// The session as a request names it.
     pub fn address(&self) -> Address {
         // Only a bare key, such as `global`, needs its agent beside it.

@@ -76,8 +76,8 @@ fn figures_read_well() {
 #[test]
 fn a_byte_order_mark_is_not_text() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&file, "\u{feff}a = 1").unwrap();
-    assert_eq!(read(&file).unwrap(), "a = 1");
+    std::fs::write(&file, "\u{feff}a = 1").unwrap();
+    assert_eq!(read(file.path()).unwrap(), "a = 1");
 }
 
 #[test]

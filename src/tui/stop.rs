@@ -6,7 +6,7 @@ use ratatui::text::Line;
 use super::action::Action;
 use super::context::{Context, SessionRef};
 use super::widget::Confirm;
-use crate::control::kill::Ask;
+use crate::control::Ask;
 use crate::control::stop::{self, Outcome};
 use crate::look::Role;
 

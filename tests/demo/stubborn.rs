@@ -50,6 +50,16 @@ fn a_refused_kill_is_shown_as_such_and_can_be_retried() {
 }
 
 #[test]
+fn a_kill_that_outruns_the_list_still_names_what_it_ended() {
+    let gateway = crate::gateway();
+    let tree = gateway.play("tree 1");
+    gateway.wait_for_live(&tree, 3);
+    gateway.demo().set_fault("sessions.subscribe", Fault::Slow(std::time::Duration::from_secs(1)));
+    let (code, kill) = gateway.creel().json(&["kill", &tree.key, "--yes"]);
+    assert_eq!((code, kill["killed"].as_array().unwrap().len()), (0, 3), "{kill}");
+}
+
+#[test]
 fn a_kill_that_cannot_be_checked_is_unknown() {
     let gateway = crate::gateway();
     let agent = gateway.play("hang");

@@ -143,6 +143,12 @@ fn the_guard_warns_once_and_only_about_the_session_named() {
 }
 
 #[test]
+fn the_guard_says_when_the_session_named_does_not_exist() {
+    let gateway = crate::gateway();
+    gateway.creel().spawn(&["guard", "nobody", "--max-cost", "1"]).wait_for("has no session \"nobody\"");
+}
+
+#[test]
 fn a_session_that_waits_for_a_person_is_not_stalled() {
     let gateway = crate::gateway();
     let asking = gateway.play("ask");

@@ -8,7 +8,7 @@ use super::environment::Environment;
 use super::openclaw::{self, OpenClaw};
 use super::ssh::Ssh;
 use super::target::{Credentials, Secret, Target};
-use crate::config::{Config, Gateway, GatewayUrl, Paths, read_text};
+use crate::config::{Config, Gateway, GatewayUrl, Paths};
 
 /// What the command line says.
 #[derive(Clone, Debug, Default)]
@@ -183,7 +183,7 @@ impl Finder<'_> {
 
 fn secret_in(file: &Path) -> Result<Secret, String> {
     let name = file.display();
-    let text = read_text(file).map_err(|error| format!("cannot read the secret in {name}: {error}"))?;
+    let text = crate::text::read(file).map_err(|error| format!("cannot read the secret in {name}: {error}"))?;
     if text.trim().lines().count() > 1 {
         return Err(format!("{name} has several lines; it should hold the token or password and nothing else"));
     }

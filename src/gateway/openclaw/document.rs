@@ -7,8 +7,6 @@ use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use crate::config::read_text;
-
 const INCLUDE: &str = "$include";
 /// The rest is not ours, and a fault in it must not keep creel from connecting.
 const SECTIONS: [&str; 4] = [INCLUDE, "gateway", "secrets", "env"];
@@ -43,7 +41,7 @@ impl Loader {
         if self.open.len() > MAX_INCLUDE_DEPTH || self.files > MAX_FILES {
             return Err(format!("{name} is past the limit of {MAX_FILES} includes, {MAX_INCLUDE_DEPTH} deep"));
         }
-        let text = read_text(path).map_err(|error| format!("cannot read {name}: {error}"))?;
+        let text = crate::text::read(path).map_err(|error| format!("cannot read {name}: {error}"))?;
         let Shallow(value) = json5::from_str(&text)
             .map_err(|error| format!("{name} is not valid JSON5: {error}\nMend it, or pass --url and --token-file."))?;
         self.open.push(path.to_owned());

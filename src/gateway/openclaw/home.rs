@@ -4,7 +4,6 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::{DEFAULT_PORT, PORT, URL, dotenv};
-use crate::config::read_text;
 use crate::gateway::Environment;
 
 const STATE_DIR: &str = "OPENCLAW_STATE_DIR";
@@ -41,7 +40,7 @@ impl Home {
         let beside_config = path_in(&env, CONFIG_PATH).map(|config| config.with_file_name(".env"));
         let service = (state == default_state).then(|| env.home.join(".config/openclaw/gateway.env"));
         for file in [Some(state.join(".env")), beside_config, service].into_iter().flatten() {
-            match read_text(&file) {
+            match crate::text::read(&file) {
                 Ok(text) => env.add_missing(dotenv::parse(&text)),
                 Err(error) if error.kind() == ErrorKind::NotFound || file.is_dir() => {}
                 Err(error) => return Err(format!("cannot read {}: {error}", file.display())),

@@ -11,7 +11,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::settings::{Settings, is_variable};
-use crate::config::read_text;
 use crate::gateway::target::Secret;
 
 #[derive(Deserialize)]
@@ -71,7 +70,7 @@ fn follow(settings: &Settings, key: &str, Reference { source, provider, id }: &R
 
 fn from_file(path: &Path, whole: bool, pointer: &str) -> Result<String, String> {
     let name = path.display();
-    let text = read_text(path).map_err(|error| format!("cannot read {name}: {error}"))?;
+    let text = crate::text::read(path).map_err(|error| format!("cannot read {name}: {error}"))?;
     if whole {
         return Ok(text);
     }

@@ -7,7 +7,8 @@ use ratatui::text::Line;
 use tokio::sync::watch;
 
 use super::Victims;
-use crate::control::kill::{self, Also, Ask, Fate, Report};
+use crate::control::Ask;
+use crate::control::kill::{self, Also, Fate, Report};
 use crate::fleet::forecast::Named;
 use crate::look::Role;
 use crate::text;

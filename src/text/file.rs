@@ -7,7 +7,7 @@ use std::path::Path;
 const MAX_BYTES: u64 = 16 << 20;
 
 /// The text of a settings file, without the byte order mark that some editors put first.
-pub fn read_text(path: &Path) -> io::Result<String> {
+pub fn read(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_BYTES {

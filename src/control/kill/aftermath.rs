@@ -2,9 +2,8 @@
 
 use futures_util::future::join_all;
 
-use super::inbox::{self, Order, Verdict};
-use super::kill::Ask;
-use super::{Link, automations};
+use crate::control::inbox::{self, Order, Verdict};
+use crate::control::{Ask, Link, automations};
 use crate::protocol::approval::Decision;
 use crate::protocol::session::Key;
 

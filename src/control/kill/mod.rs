@@ -1,5 +1,8 @@
 //! A kill that holds: abort, read again, abort what survived or was born, until the subtree stays quiet.
 
+mod aftermath;
+mod report;
+
 use std::collections::HashMap;
 use std::pin::pin;
 use std::time::Duration;
@@ -7,16 +10,17 @@ use std::time::Duration;
 use futures_util::future::{Fuse, FusedFuture};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use serde::Serialize;
 use tokio::time::{Instant, sleep_until};
 
-pub use super::aftermath::Also;
-use super::{Link, listing};
+pub use aftermath::Also;
+pub use report::{Fate, Lane, Report, Verdict};
+
+use super::{Ask, Link, listing};
+use crate::fleet::State;
 use crate::fleet::forecast::Named;
 use crate::gateway::CallError;
-use crate::journal::history::Record;
+use crate::protocol::Millis;
 use crate::protocol::session::{AbortTree, Key};
-use crate::text;
 
 /// What is typed to confirm killing everything.
 pub const PHRASE: &str = "kill all";
@@ -33,128 +37,6 @@ const QUIET: Duration = Duration::from_secs(2);
 const REFUSALS: u32 = 3;
 /// 2026.8.1 reports an aborted subagent as running for 15 s more.
 const ACKNOWLEDGEMENTS: u32 = 28;
-
-/// What History keeps of how an action was asked for.
-#[derive(Clone, Debug, Default)]
-pub struct Ask {
-    pub shown: String,
-    pub reason: Option<String>,
-    /// Who asked, if not the user.
-    pub who: Option<&'static str>,
-}
-
-impl Ask {
-    pub(super) fn record(
-        self,
-        link: &Link,
-        action: &str,
-        key: &str,
-        name: &str,
-        outcome: &str,
-        detail: String,
-    ) -> Record {
-        let record = Record::new(&link.id, action);
-        Record {
-            who: self.who.map_or(record.who.clone(), str::to_owned),
-            session: Some(key.into()),
-            subject: name.into(),
-            outcome: outcome.into(),
-            detail,
-            reason: self.reason,
-            shown: self.shown,
-            ..record
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Report {
-    /// Every session that had a run at some point of the kill.
-    pub lanes: Vec<Lane>,
-    /// `None` while the kill goes on.
-    pub verdict: Option<Verdict>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
-    /// A fresh read of the gateway found nothing running or queued.
-    Verified,
-    Survivors,
-    /// The gateway could not be read again.
-    Unknown(String),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Lane {
-    #[serde(flatten)]
-    pub session: Named,
-    pub fate: Fate,
-}
-
-#[derive(Clone, Debug, PartialEq, thiserror::Error, Serialize)]
-#[serde(into = "String")]
-pub enum Fate {
-    #[error("still running")]
-    Running,
-    #[error("ended")]
-    Ended,
-    #[error("refused: {0}")]
-    Refused(String),
-    #[error("the abort timed out")]
-    TimedOut,
-}
-
-impl From<Fate> for String {
-    fn from(fate: Fate) -> Self {
-        fate.to_string()
-    }
-}
-
-impl Report {
-    pub fn killed(&self) -> impl Iterator<Item = &Named> {
-        self.lanes.iter().filter(|lane| lane.fate == Fate::Ended).map(|lane| &lane.session)
-    }
-
-    pub fn survivors(&self) -> impl Iterator<Item = &Lane> {
-        self.lanes.iter().filter(|lane| lane.fate != Fate::Ended)
-    }
-
-    pub fn is_verified(&self) -> bool {
-        self.verdict == Some(Verdict::Verified)
-    }
-
-    /// Takes back "verified": these sessions have woken, or, with `None`, the watch was cut short.
-    pub fn revoke(&mut self, woken: Option<Vec<Named>>) {
-        self.verdict =
-            Some(woken.as_ref().map_or(Verdict::Unknown("the connection was lost".into()), |_| Verdict::Survivors));
-        for session in woken.into_iter().flatten() {
-            self.lanes.retain(|lane| lane.session.key != session.key);
-            self.lanes.push(Lane { session, fate: Fate::Running });
-        }
-    }
-
-    pub fn word(&self) -> &'static str {
-        match self.verdict {
-            None => "killing",
-            Some(Verdict::Verified) => "verified",
-            Some(Verdict::Survivors) => "survivors",
-            Some(Verdict::Unknown(_)) => "unknown",
-        }
-    }
-
-    /// Untrusted.
-    pub fn sentence(&self) -> String {
-        let ended = text::plural(self.killed().count(), "session", "sessions");
-        let survivors = Named::list(self.survivors().map(|lane| &lane.session));
-        match &self.verdict {
-            None if survivors.is_empty() => format!("{ended} ended. Checking that nothing wakes…"),
-            None => format!("Killing: {} of {} ended…", self.killed().count(), self.lanes.len()),
-            Some(Verdict::Verified) => format!("Kill verified: {ended} ended, and nothing runs or is queued."),
-            Some(Verdict::Survivors) => format!("The kill left survivors: {survivors}. {ended} ended."),
-            Some(Verdict::Unknown(why)) => format!("The outcome of the kill is unknown: {why}."),
-        }
-    }
-}
 
 /// The aborts sent to one session.
 #[derive(Default)]
@@ -192,13 +74,14 @@ impl Efforts {
 struct Kill<'a> {
     link: &'a Link,
     roots: &'a [Key],
+    began_at: Millis,
     efforts: HashMap<Key, Efforts>,
     report: Report,
 }
 
 /// Kills the sessions and all that they spawned. `show` is told of each step.
 pub async fn kill(link: &Link, roots: &[Key], ask: Ask, show: impl FnMut(&Report)) -> Report {
-    let mut kill = Kill { link, roots, efforts: HashMap::new(), report: Report::default() };
+    let mut kill = Kill { link, roots, began_at: link.now(), efforts: HashMap::new(), report: Report::default() };
     let verdict = kill.run(show).await;
     let report = Report { verdict: Some(verdict), ..kill.report };
     for key in roots {
@@ -262,20 +145,26 @@ impl Kill<'_> {
 
     /// Brings the report up to date with the fleet, and returns the sessions that have a run.
     fn look(&mut self) -> Vec<Key> {
-        let active = self.link.fleet().active_under(self.roots);
+        let fleet = self.link.fleet();
         self.report.lanes.iter_mut().for_each(|lane| lane.fate = Fate::Ended);
-        let lanes = &mut self.report.lanes;
-        let keys = active.into_iter().map(|session| {
-            let key = session.key.clone();
-            let efforts = self.efforts.entry(key.clone()).or_default();
+        let mut active = vec![];
+        for session in fleet.members(self.roots).into_iter().map(|id| &fleet.tree[id]) {
+            // The gateway's cascade can end a run before creel has seen it going on.
+            let was_killed = State::at_rest(session) == State::Killed && session.row.ended_at >= Some(self.began_at);
+            if !session.is_active() && !was_killed {
+                continue;
+            }
+            let (efforts, lanes) = (self.efforts.entry(session.key().clone()).or_default(), &mut self.report.lanes);
             let lane = *efforts.lane.get_or_insert_with(|| {
-                lanes.push(Lane { session, fate: Fate::Running });
+                lanes.push(Lane { session: Named::of(session), fate: Fate::Ended });
                 lanes.len() - 1
             });
-            lanes[lane].fate = efforts.failure.clone().unwrap_or(Fate::Running);
-            key
-        });
-        keys.collect()
+            if session.is_active() {
+                lanes[lane].fate = efforts.failure.clone().unwrap_or(Fate::Running);
+                active.push(session.key().clone());
+            }
+        }
+        active
     }
 
     fn abort(&mut self, key: Key) -> impl Future<Output = (Key, Result<(), CallError>)> + use<> {
