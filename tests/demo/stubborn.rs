@@ -54,9 +54,21 @@ fn a_kill_that_outruns_the_list_still_names_what_it_ended() {
     let gateway = crate::gateway();
     let tree = gateway.play("tree 1");
     gateway.wait_for_live(&tree, 3);
+    gateway.wait_for_row(&tree.child("lead1"), |row| row["hasActiveRun"] == false);
     gateway.demo().set_fault("sessions.subscribe", Fault::Slow(std::time::Duration::from_secs(1)));
     let (code, kill) = gateway.creel().json(&["kill", &tree.key, "--yes"]);
     assert_eq!((code, kill["killed"].as_array().unwrap().len()), (0, 3), "{kill}");
+}
+
+/// The real gateway tells a parent of a child that was aborted by its own key, and that wakes it.
+#[test]
+fn a_slow_cascade_is_left_to_end_the_children() {
+    let gateway = crate::gateway();
+    let tree = gateway.play("tree");
+    gateway.wait_for_live(&tree, 5);
+    gateway.demo().set_fault("sessions.abort", Fault::Slow(std::time::Duration::from_millis(2_500)));
+    assert_eq!(gateway.creel().run(&["kill", &tree.name, "--yes"]).code, 0);
+    assert_eq!(gateway.demo().requests()["sessions.abort"], 1);
 }
 
 #[test]

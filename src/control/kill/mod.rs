@@ -28,8 +28,8 @@ pub const PHRASE: &str = "kill all";
 const DEADLINE: Duration = Duration::from_secs(60);
 /// The gateway's own cascade took 4.3 s for 35 agents.
 const ABORT_PATIENCE: Duration = Duration::from_secs(15);
-/// How long the gateway's cascade may work before each survivor is aborted by itself.
-const HEAD_START: Duration = Duration::from_secs(2);
+/// A cascade that has ended nothing for this long is stuck, and no longer waited for.
+const STUCK_AFTER: Duration = Duration::from_secs(4);
 const RETRY_AFTER: Duration = Duration::from_millis(700);
 /// How long a subtree must stay quiet. A child's last result wakes its parent within about a second.
 const QUIET: Duration = Duration::from_secs(2);
@@ -55,6 +55,10 @@ impl Efforts {
         self.refusals >= REFUSALS || self.acknowledgements >= ACKNOWLEDGEMENTS || self.failure == Some(Fate::TimedOut)
     }
 
+    fn is_due(&self, now: Instant) -> bool {
+        !self.in_flight && self.not_before.is_none_or(|due| due <= now)
+    }
+
     fn note(&mut self, answer: Result<(), CallError>) {
         (self.in_flight, self.not_before) = (false, Some(Instant::now() + RETRY_AFTER));
         self.failure = match answer {
@@ -75,13 +79,22 @@ struct Kill<'a> {
     link: &'a Link,
     roots: &'a [Key],
     began_at: Millis,
+    /// How many sessions had ended when the cascade last got on, and when. `None` once it is stuck.
+    headway: Option<(usize, Instant)>,
     efforts: HashMap<Key, Efforts>,
     report: Report,
 }
 
 /// Kills the sessions and all that they spawned. `show` is told of each step.
 pub async fn kill(link: &Link, roots: &[Key], ask: Ask, show: impl FnMut(&Report)) -> Report {
-    let mut kill = Kill { link, roots, began_at: link.now(), efforts: HashMap::new(), report: Report::default() };
+    let mut kill = Kill {
+        link,
+        roots,
+        began_at: link.now(),
+        headway: Some((0, Instant::now())),
+        efforts: HashMap::new(),
+        report: Report::default(),
+    };
     let verdict = kill.run(show).await;
     let report = Report { verdict: Some(verdict), ..kill.report };
     for key in roots {
@@ -109,12 +122,9 @@ impl Kill<'_> {
             let mut targets = self.look();
             show(&self.report);
             targets.retain(|key| !self.efforts[key].is_spent());
-            let cascading = self.roots.iter().any(|root| self.efforts[root].in_flight) && now < began + HEAD_START;
-            let is_due = |efforts: &Efforts| !efforts.in_flight && efforts.not_before.is_none_or(|due| due <= now);
-            for key in targets.iter().filter(|_| !cascading) {
-                if is_due(&self.efforts[key]) {
-                    aborts.push(self.abort(key.clone()));
-                }
+            let cascading = self.is_cascading(now);
+            if !cascading && !targets.is_empty() {
+                aborts.extend(self.next_aborts(&targets, now).into_iter().map(|key| self.abort(key)));
             }
             if !targets.is_empty() || cascading {
                 last_stir = now;
@@ -141,6 +151,29 @@ impl Kill<'_> {
                 () = sleep_until(now + Duration::from_millis(100)) => {}
             }
         }
+    }
+
+    /// Whether the gateway is still working through an abort of a root.
+    fn is_cascading(&mut self, now: Instant) -> bool {
+        let ended = self.report.killed().count();
+        let in_flight = self.roots.iter().any(|root| self.efforts[root].in_flight);
+        let headway = self.headway.map(|held| if ended > held.0 || !in_flight { (ended, now) } else { held });
+        self.headway = headway.filter(|&(_, at)| now < at + STUCK_AFTER);
+        in_flight && self.headway.is_some()
+    }
+
+    /// The roots once more, and only then each survivor. A cascade ends a child silently, but a child that is
+    /// aborted by its own key is reported to its parent, which that wakes half a minute later.
+    fn next_aborts(&mut self, survivors: &[Key], now: Instant) -> Vec<Key> {
+        let efforts = &self.efforts;
+        let tried_once = |it: &Efforts| it.acknowledgements == 1 && it.failure.is_none() && !it.in_flight;
+        let roots: Vec<_> = self.roots.iter().filter(|root| tried_once(&efforts[*root])).cloned().collect();
+        if !roots.is_empty() {
+            return roots;
+        }
+        let due: Vec<_> = survivors.iter().filter(|key| efforts[*key].is_due(now)).cloned().collect();
+        self.report.may_wake |= due.iter().any(|key| !self.roots.contains(key));
+        due
     }
 
     /// Brings the report up to date with the fleet, and returns the sessions that have a run.

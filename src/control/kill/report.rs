@@ -9,6 +9,8 @@ use crate::text;
 pub struct Report {
     /// Every session that had a run at some point of the kill.
     pub lanes: Vec<Lane>,
+    /// A child had to be aborted by itself, which the gateway may later report to its parent.
+    pub may_wake: bool,
     /// `None` while the kill goes on.
     pub verdict: Option<Verdict>,
 }
@@ -87,6 +89,10 @@ impl Report {
         match &self.verdict {
             None if survivors.is_empty() => format!("{ended} ended. Checking that nothing wakes…"),
             None => format!("Killing: {} of {} ended…", self.killed().count(), self.lanes.len()),
+            Some(Verdict::Verified) if self.may_wake => format!(
+                "Kill verified: {ended} ended, and nothing runs or is queued. A child had to be aborted by itself, \
+                 so the gateway may yet wake its parent to say so."
+            ),
             Some(Verdict::Verified) => format!("Kill verified: {ended} ended, and nothing runs or is queued."),
             Some(Verdict::Survivors) => format!("The kill left survivors: {survivors}. {ended} ended."),
             Some(Verdict::Unknown(why)) => format!("The outcome of the kill is unknown: {why}."),
