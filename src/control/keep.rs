@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Link, Mode, inbox};
-use crate::fleet::swarm::Note;
+use crate::fleet::swarm::{NOTE_LIMIT, Note};
 
 const SAVE_EVERY: Duration = Duration::from_secs(2);
 
@@ -13,6 +13,9 @@ pub(super) async fn restore(link: &Link) {
         let notes = link.journal.notes(&link.id).await.unwrap_or_default();
         let listened = link.journal.listened(&link.id).await.unwrap_or_default();
         link.update(|fleet| {
+            if notes.len() == NOTE_LIMIT {
+                fleet.swarms.forget_until(notes[0].at);
+            }
             notes.into_iter().for_each(|note| fleet.swarms.restore(note));
             listened.into_iter().for_each(|(from, to)| fleet.swarms.listened(from, to));
         });

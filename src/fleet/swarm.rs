@@ -13,6 +13,8 @@ use crate::protocol::Millis;
 use crate::protocol::event::NoteKind;
 use crate::protocol::session::Key;
 
+/// Notes held for all swarms together, and for one.
+pub const NOTE_LIMIT: usize = 10_000;
 const LOG_LIMIT: usize = 2_000;
 const GROUP_LIMIT: usize = 200;
 
@@ -38,6 +40,7 @@ pub struct Swarms {
     logs: HashMap<Box<str>, Log>,
     /// When earlier connections, of this process or another, were listening: start to end.
     listened: BTreeMap<Millis, Millis>,
+    forgotten_until: Millis,
     unsaved: Vec<Note>,
 }
 
@@ -45,6 +48,14 @@ pub struct Swarms {
 struct Log {
     notes: Vec<Note>,
     trimmed: bool,
+}
+
+impl Log {
+    /// Phases outlast log lines, since lanes are placed by them.
+    fn trim(&mut self) {
+        self.notes.remove(self.notes.iter().position(|note| note.kind == NoteKind::Log).unwrap_or(0));
+        self.trimmed = true;
+    }
 }
 
 impl Swarms {
@@ -55,9 +66,7 @@ impl Swarms {
 
     pub fn restore(&mut self, note: Note) {
         if self.logs.len() == GROUP_LIMIT && !self.logs.contains_key(&note.group) {
-            let oldest = self.logs.iter().min_by_key(|(_, log)| log.notes.last().map(|note| note.at));
-            let oldest = oldest.map(|(group, _)| group.clone()).unwrap_or_default();
-            self.logs.remove(&oldest);
+            self.forget_oldest_group();
         }
         let log = self.logs.entry(note.group.clone()).or_default();
         let place = log.notes.partition_point(|held| held.at <= note.at);
@@ -65,10 +74,22 @@ impl Swarms {
             log.notes.insert(place, note);
         }
         if log.notes.len() > LOG_LIMIT {
-            // Phases outlast log lines, since lanes are placed by them.
-            let oldest_line = log.notes.iter().position(|note| note.kind == NoteKind::Log);
-            log.notes.remove(oldest_line.unwrap_or(0));
-            log.trimmed = true;
+            log.trim();
+        } else if self.logs.values().map(|log| log.notes.len()).sum::<usize>() > NOTE_LIMIT {
+            self.logs.values_mut().max_by_key(|log| log.notes.len()).into_iter().for_each(Log::trim);
+        }
+    }
+
+    /// Notes up to this moment were heard, but may no longer be held.
+    pub fn forget_until(&mut self, at: Millis) {
+        self.forgotten_until = self.forgotten_until.max(at);
+    }
+
+    fn forget_oldest_group(&mut self) {
+        let ends = self.logs.iter().filter_map(|(group, log)| Some((log.notes.last()?.at, group.clone())));
+        if let Some((at, group)) = ends.min() {
+            self.logs.remove(&group);
+            self.forget_until(at);
         }
     }
 
@@ -167,7 +188,8 @@ impl Fleet {
         // A script can log long before its first lane, so the run's start counts, if it is still this run.
         let began = row.started_at.map_or(first, |started| started.min(first));
         let heard_until = self.swarms.heard_until(began, self.listening_since);
-        let missed = if heard_until == began || heard_until < first || log.is_some_and(|log| log.trimmed) {
+        let was_dropped = began <= self.swarms.forgotten_until || log.is_some_and(|log| log.trimmed);
+        let missed = if heard_until == began || heard_until < first || was_dropped {
             Some(Missed::Start)
         } else {
             (heard_until < last).then_some(Missed::After(heard_until))

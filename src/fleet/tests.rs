@@ -11,7 +11,7 @@ use super::reconcile::{Blocker, Verdict};
 use super::swarm::Missed;
 use super::*;
 use crate::config::Limits;
-use crate::protocol::event::Event;
+use crate::protocol::event::{Event, NoteKind};
 use crate::protocol::message::HistoryPage;
 
 /// The roles `swarm` and `trio`, from their start until the swarm had ended.
@@ -137,6 +137,18 @@ fn lanes_fall_under_the_phase_that_was_current() {
     assert_eq!((swarm.log.len(), swarm.missed), (4, None));
     let late = recorded(40);
     assert_eq!(late.swarms_of(id(&late, "swarm"))[0].missed, Some(Missed::Start));
+}
+
+#[test]
+fn logs_are_bounded_and_say_when_they_were_cut() {
+    let mut fleet = fleet_of(&[row("a", json!({"startedAt": NOW}))]);
+    for n in 0..12_000 {
+        let group = format!("g{}", n % 8).into();
+        fleet.swarms.add(swarm::Note::new("agent:main:a".into(), group, NOW + n, NoteKind::Log, "line"));
+    }
+    let swarms = fleet.swarms_of(id(&fleet, "a"));
+    assert_eq!(swarms.iter().map(|swarm| swarm.log.len()).sum::<usize>(), swarm::NOTE_LIMIT);
+    assert!(swarms.iter().all(|swarm| swarm.missed == Some(Missed::Start)));
 }
 
 #[test]

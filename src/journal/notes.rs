@@ -3,12 +3,9 @@
 use rusqlite::params;
 
 use super::{Journal, JournalError};
-use crate::fleet::swarm::Note;
+use crate::fleet::swarm::{NOTE_LIMIT, Note};
 use crate::protocol::Millis;
 use crate::protocol::event::NoteKind;
-
-/// How many of the newest notes are read back.
-const RESTORED: u32 = 20_000;
 
 impl Journal {
     pub fn keep_notes(&self, gateway: &str, notes: Vec<Note>) {
@@ -23,14 +20,14 @@ impl Journal {
         });
     }
 
-    /// In the order in which they were heard.
+    /// The newest that a fleet can hold, in the order in which they were heard.
     pub async fn notes(&self, gateway: &str) -> Result<Vec<Note>, JournalError> {
         let gateway = gateway.to_owned();
         self.run(move |db| {
             let newest =
                 "SELECT session, group_id, at, kind, text FROM notes WHERE gateway = ? ORDER BY rowid DESC LIMIT ?";
             let mut newest = db.prepare(newest)?;
-            let notes = newest.query_map(params![gateway, RESTORED], |row| {
+            let notes = newest.query_map(params![gateway, NOTE_LIMIT as u32], |row| {
                 let (session, group, at, kind, text): (_, _, _, String, _) = row.try_into()?;
                 let kind = if kind == "phase" { NoteKind::Phase } else { NoteKind::Log };
                 Ok(Note { session, group, at, kind, text })
