@@ -78,6 +78,18 @@ fn the_cursor_and_a_dialog_stay_with_their_session_while_rows_move() {
 }
 
 #[test]
+fn an_untouched_panel_keeps_the_top_of_the_tree_in_view() {
+    let gateway = crate::gateway();
+    let first = gateway.play("ok");
+    let mut panel = gateway.creel().panel_sized(120, 12, &[]);
+    panel.wait_for_line(&[&first.name, "done"]);
+    std::thread::sleep(Duration::from_secs(1));
+    (0..12).for_each(|_| drop(gateway.play("hang")));
+    let gate = gateway.play("lobster");
+    panel.wait_for_line(&[&gate.name, "needs you"]);
+}
+
+#[test]
 fn the_mouse_selects_rows_and_tabs() {
     let gateway = crate::gateway();
     let (one, other) = (gateway.play("hang"), gateway.play("hang"));

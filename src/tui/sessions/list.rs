@@ -39,6 +39,7 @@ impl Sessions {
         let mut inner = area.inner(Margin::new(1, 1));
         self.filter.draw(&mut inner, buffer, theme);
         self.in_view = self.cursor.window(self.entries.len(), inner);
+        self.page = inner.height.into();
         let shown = &self.entries[self.in_view.clone()];
         let widest = shown.iter().map(|entry| row::name_width(entry, cx)).max().unwrap_or(0);
         let columns = row::Columns::new(inner.width.saturating_sub(1), widest);
@@ -60,7 +61,7 @@ impl Sessions {
             } else {
                 let start = cx
                     .allows(Action::NewSession)
-                    .then(|| format!(" {} starts one.", cx.keymap.key(Action::NewSession)));
+                    .then(|| format!(" Press {} to start one.", cx.keymap.key(Action::NewSession)));
                 (
                     "This gateway has no sessions.",
                     format!("Each agent's sessions appear here as they start.{}", start.unwrap_or_default()),

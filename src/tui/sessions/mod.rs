@@ -5,16 +5,19 @@ mod list;
 mod outline;
 mod row;
 
+use std::time::Duration;
+
 use crossterm::event::Event;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use tokio::time::Instant;
 
 use super::action::Action;
 use super::context::{Context, SessionRef};
 use super::kill;
 use super::view::{Hint, View};
 use super::widget::{self, Cursor, Filter, WIDE};
-use crate::control::steer;
+use crate::control::{Link, steer};
 use crate::fleet::State;
 use crate::look::Role;
 use crate::text;
@@ -23,6 +26,7 @@ use outline::{Arrangement, Entry, Kind, Outliner, Spot};
 
 /// How long, in milliseconds, the first rows and gates take to come in and find their order.
 const OPENING: i64 = 700;
+const LEFT_ALONE: Duration = Duration::from_secs(120);
 /// The fewest rows in which the detail is worth showing under the tree.
 const STACKED_DETAIL: u16 = 7;
 
@@ -34,6 +38,7 @@ pub struct Sessions {
     selected: Option<(usize, Spot)>,
     /// Until the operator presses a key, the cursor keeps to the top row during [`OPENING`].
     settled: bool,
+    touched: Option<Instant>,
     filter: Filter,
     /// Until the operator moves it, the cursor goes to any better match that comes in.
     score_to_beat: Option<u32>,
@@ -43,10 +48,14 @@ pub struct Sessions {
     /// The generation that `entries` was made from, or `None` if it must be made anew.
     made_from: Option<u64>,
     in_view: std::ops::Range<usize>,
+    /// How many rows the list had room for when it was last drawn.
+    page: usize,
 }
 
 impl Sessions {
     fn outline(&mut self, cx: &Context) {
+        let has_opened = |link: &Link| link.hello().is_some() && link.now() - link.fleet().listening_since > OPENING;
+        self.settled |= cx.links.iter().any(has_opened) && !self.entries.is_empty();
         if self.filter.take_change() {
             self.score_to_beat = self.filter.is_active().then_some(0);
         }
@@ -76,15 +85,17 @@ impl Sessions {
             (None, Some((gateway, spot))) if self.settled => locate(*gateway, spot, cx),
             _ => None,
         };
+        // Nobody is steering, so what needs attention stays in view, not a selection that has sunk below it.
+        let is_left_alone = self.touched.is_none_or(|at| at.elapsed() > LEFT_ALONE);
+        let has_sunk =
+            |place: &usize| is_left_alone && self.in_view.start == 0 && *place >= self.page && !self.filter.is_active();
         let first = self.entries.iter().position(|entry| entry.kind != Kind::Gateway).unwrap_or(0);
         let place = wanted
             .and_then(|(gateway, kind)| self.entries.iter().position(|it| it.gateway == gateway && it.kind.is(kind)));
+        let place = place.map(|place| if has_sunk(&place) { first } else { place });
         self.cursor.at = place
             .unwrap_or(if self.settled { self.cursor.at } else { first })
             .min(self.entries.len().saturating_sub(1));
-        let has_opened =
-            |link: &crate::control::Link| link.hello().is_some() && link.now() - link.fleet().listening_since > OPENING;
-        self.settled |= cx.links.iter().any(has_opened) && !self.entries.is_empty();
         self.select(cx);
     }
 
@@ -149,11 +160,13 @@ impl View for Sessions {
     }
 
     fn input(&mut self, event: &Event, cx: &mut Context) -> bool {
-        self.settled |= event.is_key();
+        if event.is_key() || event.is_mouse() {
+            (self.settled, self.touched) = (true, Some(Instant::now()));
+        }
         if self.filter.input(event) {
             self.made_from = None;
         } else if self.cursor.click(event, self.entries.len()) && !self.in_detail {
-            (self.settled, self.score_to_beat) = (true, None);
+            self.score_to_beat = None;
             self.select(cx);
         } else {
             return self.detail.scroll.wheel(event);
@@ -249,6 +262,7 @@ impl View for Sessions {
         self.filter.clear();
         self.arrangement.folds.remove(&(session.gateway, Spot::Gateway));
         self.selected = Some((session.gateway, Spot::Session(session.key.clone())));
-        (self.settled, self.in_detail, self.made_from) = (true, false, None);
+        (self.settled, self.touched) = (true, Some(Instant::now()));
+        (self.in_detail, self.made_from) = (false, None);
     }
 }

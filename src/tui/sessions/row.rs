@@ -138,7 +138,7 @@ fn session(
     line.extend(gauge);
 
     let elapsed = match summary.state {
-        State::Waiting => session.row.started_at.map(|started| survey.now - started),
+        State::Waiting => fleet.current_work(id).map(|work| survey.now - work.began),
         _ => session.elapsed(survey.now),
     };
     line.push_span(theme.span(Role::Muted, format!("{:>TIME$}", elapsed.map(text::duration).unwrap_or_default())));

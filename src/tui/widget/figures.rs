@@ -38,5 +38,6 @@ pub fn burn(burn: &Burn, slices: usize, now: Millis, theme: &Theme) -> Vec<Span<
     let rate = burn.per_minute(now);
     let figure =
         if rate.dollars > 0.0 { text::dollars(rate.dollars) } else { format!("{} tokens", text::tokens(rate.tokens)) };
-    vec![theme.span(Role::Money, look::sparkline(&tokens)), theme.span(Role::Muted, format!(" {figure}/min"))]
+    let figure = (rate.tokens > 0).then(|| theme.span(Role::Muted, format!(" {figure}/min")));
+    [theme.span(Role::Money, look::sparkline(&tokens))].into_iter().chain(figure).collect()
 }
