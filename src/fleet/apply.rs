@@ -120,7 +120,7 @@ impl Fleet {
         }
         // An empty bill is also what the gateway answers for a session that it cannot find.
         if !by_model.is_empty() && digest.ledger.settle(by_model) {
-            digest.has_gap = false;
+            (digest.has_gap, digest.came_back_empty) = (false, false);
             self.backlog.unsaved.insert(id);
         }
     }

@@ -163,7 +163,10 @@ impl Fleet {
     pub fn take_entries(&mut self, errand: &Errand, messages: &[Message]) {
         if let Some(id) = self.tree.id(&errand.session.key) {
             messages.iter().for_each(|message| self.absorb(id, message));
-            self.tree[id].reading.results_seen = 0;
+            let session = &mut self.tree[id];
+            session.reading.results_seen = 0;
+            let has_started = session.row.started_at.is_some();
+            session.digest.get_or_insert_default().came_back_empty = has_started && messages.is_empty();
         }
     }
 
@@ -225,7 +228,7 @@ impl Fleet {
     /// A deleted session's transcript is gone. Whatever was unread is a gap, which its bill may yet close.
     pub(super) fn review_deleted(&mut self, id: Id) {
         let session = &mut self.tree[id];
-        let is_settled = session.digest.as_ref().is_some_and(|digest| digest.settled_at.is_some());
+        let is_settled = session.digest.as_ref().is_some_and(|it| it.settled_at.is_some() && !it.came_back_empty);
         if session.has_run() && (!is_settled || session.reading.is_behind()) {
             session.digest.get_or_insert_default().has_gap = true;
             self.fall_behind(id);

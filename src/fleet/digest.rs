@@ -21,6 +21,8 @@ pub struct Digest {
     pub settled_at: Option<Millis>,
     /// Some model calls could not be read, so the ledger is too low until the gateway's bill settles it.
     pub has_gap: bool,
+    /// The last read of a session that had started found nothing, which is also the answer for a deleted one.
+    pub came_back_empty: bool,
     pub ledger: Ledger,
     pub delegation: Delegation,
     /// The start of the first prompt. Untrusted, like the two below.

@@ -270,6 +270,9 @@ async fn simulate(seed: u64, state_dir: &Path) -> Result<(), String> {
         .map_err(|why| format!("seed {seed}, {dialect:?}, connected after step {}: {why}\n{schedule:?}", before.len()))
 }
 
+/// A lane was deleted between its last row and the read of its transcript.
+const ONCE_FAILED: [u64; 2] = [5507, 9140];
+
 fn seeds() -> Range<u64> {
     let asked = std::env::var("CREEL_SCHEDULES").unwrap_or("40".into());
     let (from, to) = asked.split_once("..").unwrap_or(("0", &asked));
@@ -284,5 +287,5 @@ fn after_any_schedule_of_faults_the_view_equals_a_fresh_snapshot() {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
         runtime.block_on(simulate(seed, state_dir.path())).inspect_err(|why| eprintln!("{why}\n")).is_err()
     };
-    assert_eq!(seeds().filter(fails).collect::<Vec<_>>(), [0; 0], "these seeds failed");
+    assert_eq!(seeds().chain(ONCE_FAILED).filter(fails).collect::<Vec<_>>(), [0; 0], "these seeds failed");
 }
