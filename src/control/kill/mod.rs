@@ -3,7 +3,7 @@
 mod aftermath;
 mod report;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::pin::pin;
 use std::time::Duration;
 
@@ -79,6 +79,8 @@ struct Kill<'a> {
     link: &'a Link,
     roots: &'a [Key],
     began_at: Millis,
+    /// Known to have had no run when the kill began, which is surer than comparing two clocks.
+    were_idle: HashSet<Key>,
     /// How many sessions had ended when the cascade last got on, and when. `None` once it is stuck.
     headway: Option<(usize, Instant)>,
     efforts: HashMap<Key, Efforts>,
@@ -87,10 +89,16 @@ struct Kill<'a> {
 
 /// Kills the sessions and all that they spawned. `show` is told of each step.
 pub async fn kill(link: &Link, roots: &[Key], ask: Ask, show: impl FnMut(&Report)) -> Report {
+    let were_idle = {
+        let fleet = link.fleet();
+        let members = fleet.members(roots).into_iter().map(|id| &fleet.tree[id]);
+        members.filter(|it| it.is_listed() && !it.is_active()).map(|it| it.key().clone()).collect()
+    };
     let mut kill = Kill {
         link,
         roots,
         began_at: link.now(),
+        were_idle,
         headway: Some((0, Instant::now())),
         efforts: HashMap::new(),
         report: Report::default(),
@@ -183,7 +191,9 @@ impl Kill<'_> {
         let mut active = vec![];
         for session in fleet.members(self.roots).into_iter().map(|id| &fleet.tree[id]) {
             // The gateway's cascade can end a run before creel has seen it going on.
-            let was_killed = State::at_rest(session) == State::Killed && session.row.ended_at >= Some(self.began_at);
+            let was_killed = State::at_rest(session) == State::Killed
+                && session.row.ended_at >= Some(self.began_at)
+                && !self.were_idle.contains(session.key());
             if !session.is_active() && !was_killed {
                 continue;
             }
