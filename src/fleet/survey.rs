@@ -44,6 +44,8 @@ pub struct Summary {
 pub struct Survey {
     summaries: Vec<Summary>,
     pub now: Millis,
+    /// Whether it covers every session on the gateway.
+    pub is_whole: bool,
     pub listed: usize,
     pub running: usize,
     pub spend: Spend,
@@ -74,7 +76,8 @@ impl Survey {
                 None => {}
             }
         }
-        survey.spend.uncounted += usize::from(!fleet.is_listed());
+        survey.is_whole = fleet.is_listed();
+        survey.spend.uncounted += usize::from(!survey.is_whole);
         survey
     }
 

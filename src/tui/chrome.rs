@@ -10,7 +10,7 @@ use super::action::Action;
 use super::context::Context;
 use super::view::Hint;
 use super::{approvals, offline, recap, widget};
-use crate::control::{Link, Status, guard};
+use crate::control::{Status, guard};
 use crate::fleet::spend::{Burn, Spend};
 use crate::look::{self, Role};
 use crate::text;
@@ -82,10 +82,10 @@ fn identity(cx: &Context) -> Line<'static> {
     if cx.demo {
         line.extend([theme.span(Role::Attention, " DEMO ").reversed().bold(), " ".into()]);
     }
-    let live = cx.links.iter().filter(|link| is_live(link)).count();
+    let live = live_count(cx);
     match &cx.links[..] {
-        [link] if cx.demo => line.push_span(health(link, cx)),
-        [link] => line.extend([format!(" {} ", text::fit(link.name(), 16)).into(), health(link, cx)]),
+        [_] if cx.demo => line.push_span(health(0, cx)),
+        [link] => line.extend([format!(" {} ", text::fit(link.name(), 16)).into(), health(0, cx)]),
         all => line.push_span(theme.span(
             if live == all.len() { Role::Success } else { Role::Danger },
             format!(" ● {live}/{} live", all.len()),
@@ -97,14 +97,16 @@ fn identity(cx: &Context) -> Line<'static> {
     line
 }
 
-fn is_live(link: &Link) -> bool {
-    link.hello().is_some() && link.fleet().is_listed()
+/// By the surveys, so that "live" never shows above a tree that is still a frame behind.
+fn live_count(cx: &Context) -> usize {
+    cx.links.iter().zip(&cx.surveys).filter(|(link, survey)| link.hello().is_some() && survey.is_whole).count()
 }
 
-pub fn health(link: &Link, cx: &Context) -> Span<'static> {
+pub fn health(gateway: usize, cx: &Context) -> Span<'static> {
+    let link = &cx.links[gateway];
     let (role, word) = match link.status() {
         Status::Connecting => (Role::Muted, "○ connecting"),
-        Status::Live { .. } if link.fleet().is_listed() => (Role::Success, "● live"),
+        Status::Live { .. } if cx.surveys[gateway].is_whole => (Role::Success, "● live"),
         Status::Live { .. } => (Role::Waiting, "◐ loading"),
         Status::Down { .. } if link.fleet().listening_since > 0 => (Role::Danger, "▲ stale"),
         Status::Down { .. } => (Role::Danger, "✗ offline"),
@@ -139,7 +141,7 @@ fn totals(cx: &Context) -> [Vec<Span<'static>>; 3] {
         return Default::default();
     }
     let running: usize = cx.surveys.iter().map(|survey| survey.running).sum();
-    let at_least = if cx.links.iter().all(is_live) { "" } else { "≥" };
+    let at_least = if live_count(cx) == cx.links.len() { "" } else { "≥" };
     let spend: Spend = cx.surveys.iter().map(|survey| survey.spend).sum();
     let burn: Burn = cx.surveys.iter().map(|survey| &survey.burn).sum();
     [

@@ -56,7 +56,7 @@ impl Sessions {
         if self.entries.is_empty() {
             let (headline, advice) = if self.filter.is_active() {
                 ("No session matches.", format!("{} clears the filter.", cx.keymap.key(Action::Back)))
-            } else if !cx.links[0].fleet().is_listed() {
+            } else if !cx.surveys[0].is_whole {
                 ("Reading the sessions…", String::new())
             } else {
                 let start = cx

@@ -77,7 +77,7 @@ pub fn line(entry: &Entry, marked: bool, columns: Columns, cx: &Context) -> Line
     match entry.kind {
         Kind::Gateway => {
             let name = theme.span(Role::Heading, format!("{} ", text::fit(link.name(), 30))).bold();
-            Line::from_iter([lead, name, chrome::health(link, cx)])
+            Line::from_iter([lead, name, chrome::health(entry.gateway, cx)])
         }
         Kind::Rest { parent, count } => {
             let words = match parent {
