@@ -161,18 +161,6 @@ fn no_color_and_ascii_hold_for_the_whole_screen() {
 }
 
 #[test]
-fn opening_says_what_happened_since_the_last_look() {
-    let gateway = crate::gateway();
-    let creel = gateway.creel();
-    creel.panel(&[]).wait_for("● live").press("q").wait_for_exit();
-    let agents = ["ok", "fail", "lobster"].map(|role| gateway.play(role));
-    agents.iter().for_each(|agent| drop(gateway.wait_until_ended(agent)));
-    let mut panel = creel.panel(&[]);
-    panel.wait_for_line(&["Since you last looked", "2 finished, 1 failed or killed, 1 started waiting, $0."]);
-    panel.press("D").press(&agents[1].name).press(key::ENTER).wait_for_line(&["key", &agents[1].key]);
-}
-
-#[test]
 fn sorting_by_spend_puts_the_dearest_tree_first() {
     let gateway = crate::gateway();
     let (dear, live) = (gateway.play("goal"), gateway.play("hang"));

@@ -178,3 +178,15 @@ fn watch_prints_states_notes_and_approvals() {
     until("all four", lines, |lines| expected.iter().all(|wanted| lines.iter().any(|line| fits(line, wanted))));
     assert!(!watch.stdout().concat().contains("eyJwcm90b2NvbFZlcnNpb24"), "a resume token was printed");
 }
+
+#[test]
+fn opening_says_what_happened_since_the_last_look() {
+    let gateway = crate::private_gateway();
+    let creel = gateway.creel();
+    creel.panel(&[]).wait_for("● live").press("q").wait_for_exit();
+    let agents = ["ok", "fail", "lobster"].map(|role| gateway.play(role));
+    agents.iter().for_each(|agent| drop(gateway.wait_until_ended(agent)));
+    let mut panel = creel.panel(&[]);
+    panel.wait_for_line(&["Since you last looked", "2 finished, 1 failed or killed, 1 started waiting, $0."]);
+    panel.press("D").press(&agents[1].name).press(crate::support::key::ENTER).wait_for_line(&["key", &agents[1].key]);
+}
